@@ -1,0 +1,272 @@
+//! The loop of one call: fit the request to the money, send it, then retry, run tools, repair or
+//! accept. Every path round the loop uses up something finite, so it ends even on a free model.
+
+use std::time::Duration;
+
+use super::conversation::Conversation;
+use super::meter::CallMeter;
+use super::{Accept, Job};
+use crate::backend::{Backend, Charge, Ending, Failure, Meter, Recovery, Reply, Request, ToolCall};
+use crate::budget::{CallId, Usd};
+use crate::run::{CallEvent, Fold, OutputRoom, Skip, SkipReason};
+use crate::text;
+use crate::tools::{ToolOutput, Toolbox};
+
+const MAX_TOOL_TURNS: u32 = 16;
+const MAX_TOOL_CALLS_PER_TURN: usize = 8;
+/// Reading stops at this many input tokens, whatever they cost.
+const MAX_READING_TOKENS: u64 = 150_000;
+/// Retries of a busy server, in a row.
+const MAX_WAITS: u32 = 3;
+/// Retries of a broken stream, in all. Each may be paid for.
+const MAX_RESENDS: u32 = 2;
+
+const REPAIR: &str = include_str!("../../assets/prompts/repair.md");
+
+pub(super) struct Exchange<'a, S: Fold> {
+    call: CallId,
+    backend: &'a dyn Backend,
+    meter: &'a CallMeter<'a, S>,
+    conversation: Conversation<'a>,
+    tools: Toolbox,
+    room: OutputRoom,
+    accept: Accept<'a, S::Event>,
+    tool_turns: u32,
+    waits: u32,
+    resends: u32,
+    repaired: bool,
+    cache_is_warm: bool,
+    /// What went wrong last, to explain a later lack of money.
+    setback: Option<String>,
+}
+
+enum Progress {
+    Answered,
+    Again,
+}
+
+impl<'a, S: Fold> Exchange<'a, S> {
+    pub(super) fn new(job: Job<'a, S::Event>, meter: &'a CallMeter<'a, S>) -> Self {
+        let specs = job.tools.specs();
+        let request = Request {
+            label: job.label,
+            model: job.seat.model.clone(),
+            price: job.seat.price,
+            effort: job.seat.effort,
+            system: job.system,
+            turns: Vec::new(),
+            tools_open: !specs.is_empty(),
+            tools: specs,
+            schema_name: job.schema_name,
+            shape: job.shape,
+            max_input: 0,
+            max_output: 0,
+        };
+        Self {
+            call: job.call,
+            backend: job.connection.backend.as_ref(),
+            meter,
+            conversation: Conversation::new(request, job.prompts),
+            tools: job.tools,
+            room: job.room,
+            accept: job.accept,
+            tool_turns: 0,
+            waits: 0,
+            resends: 0,
+            repaired: false,
+            cache_is_warm: false,
+            setback: None,
+        }
+    }
+
+    pub(super) async fn run(mut self) -> Result<(), Skip> {
+        loop {
+            self.fit().await?;
+            for message in self.conversation.unrecorded(self.call) {
+                self.meter.record(message);
+            }
+            match self.backend.send(&self.conversation.request, self.meter).await {
+                Ok(reply) => {
+                    if let Progress::Answered = self.take(reply).await? {
+                        return Ok(());
+                    }
+                }
+                Err(failure) => self.recover(failure).await?,
+            }
+        }
+    }
+
+    /// Sets the request's limits, giving up reading and then context until an answer is affordable.
+    async fn fit(&mut self) -> Result<(), Skip> {
+        let (price, room) = (self.conversation.request.price, self.room);
+        loop {
+            let (input, money) = (self.input_bound().await?, self.meter.available());
+            let reading = self.conversation.request.tools_open;
+            let set_aside = if reading { self.final_answer_cost(input) } else { Usd::ZERO };
+            let output = price.affordable_output(money.saturating_sub(set_aside), input, room.most);
+            let tired = self.tool_turns >= MAX_TOOL_TURNS || input > MAX_READING_TOKENS;
+
+            if reading && (output < room.enough || tired) {
+                self.meter.note(if tired {
+                    "Read enough; answering now."
+                } else {
+                    "Near its cap; answering now."
+                });
+                self.conversation.stop_reading();
+            } else if output >= room.enough || !self.conversation.shorten() {
+                if output < room.least {
+                    return Err(self.out_of_money(price.worst_case(input, room.least), money));
+                }
+                (self.conversation.request.max_input, self.conversation.request.max_output) = (input, output);
+                return Ok(());
+            }
+        }
+    }
+
+    async fn input_bound(&mut self) -> Result<u64, Skip> {
+        let bound = self.conversation.input_bound();
+        if self.conversation.request.price.is_free() {
+            return Ok(bound);
+        }
+        loop {
+            match self.backend.count_input(&self.conversation.request).await {
+                // The provider calls its count an estimate.
+                Ok(Some(count)) if count > 0 => return Ok(count.saturating_add(count / 50 + 64)),
+                Ok(_) => return Ok(bound),
+                Err(failure) => self.recover(failure).await?,
+            }
+        }
+    }
+
+    /// What to keep back during a tool turn. With a warm cache a turn costs far less than it
+    /// reserves, so the rare worst case may be left to answer from half of what it read.
+    fn final_answer_cost(&self, input: u64) -> Usd {
+        let kept = if self.cache_is_warm { input / 2 } else { input };
+        self.conversation.request.price.worst_case(kept + 256, self.room.enough)
+    }
+
+    fn out_of_money(&self, needed: Usd, left: Usd) -> Skip {
+        let (cap, setback) = (self.meter.cap(), self.setback.as_deref().unwrap_or_default());
+        let message = format!(
+            "{setback} An answer needs {needed}, and {left} is left of its {cap} cap. Raise it with --cap."
+        );
+        SkipReason::Cap.because(message.trim())
+    }
+
+    async fn recover(&mut self, Failure { message, recovery }: Failure) -> Result<(), Skip> {
+        let pause = match recovery {
+            Recovery::Adapted => return Ok(()),
+            Recovery::Shorten if self.conversation.shorten() => {
+                self.meter.note("Too long for the model's context; shortening.");
+                return Ok(());
+            }
+            Recovery::Wait(asked) if self.waits < MAX_WAITS => {
+                self.waits += 1;
+                asked.unwrap_or_else(|| Duration::from_millis(fastrand::u64(400..600) << self.waits))
+            }
+            Recovery::Resend if self.resends < MAX_RESENDS => {
+                self.resends += 1;
+                Duration::from_millis(100 << self.resends)
+            }
+            _ => return Err(SkipReason::Failed.because(message)),
+        };
+        let cause = message.rsplit_once(". ").map_or(message.as_str(), |(cause, _remedy)| cause);
+        self.meter.note(format!("{cause}. Retrying in {:.1} s.", pause.as_secs_f64()));
+        self.setback = Some(format!("{cause}."));
+        tokio::time::sleep(pause).await;
+        Ok(())
+    }
+
+    async fn take(&mut self, reply: Reply) -> Result<Progress, Skip> {
+        let wants_tools = self.conversation.request.tools_open && !reply.tool_calls.is_empty();
+        let fault = match reply.ending {
+            Ending::Finished if !wants_tools => match (self.accept)(&reply.text) {
+                Ok(answer) => {
+                    // In this order a crash in between overstates the bill but loses no answer.
+                    self.meter.record(answer);
+                    self.meter.settle(reply.receipt);
+                    return Ok(Progress::Answered);
+                }
+                Err(_) if !reply.tool_calls.is_empty() => {
+                    Some("it called a tool, and no tools are available".into())
+                }
+                Err(fault) => Some(fault),
+            },
+            Ending::CutShort => Some("it was cut short at the output limit, so it must be shorter".into()),
+            Ending::Finished | Ending::Refused => None,
+        };
+        self.meter.settle(reply.receipt);
+        self.waits = 0;
+        let usage = match reply.receipt.charge {
+            Charge::Used(usage, _) => Some(usage),
+            Charge::Nothing | Charge::Unknown => None,
+        };
+        let tokens_so_far = usage.map(|usage| usage.total_input().saturating_add(usage.output));
+        self.cache_is_warm = usage.is_some_and(|usage| usage.cache_read > 0);
+        let window_is_full = reply.ending == Ending::CutShort
+            && usage.is_some_and(|usage| usage.output < reply.receipt.reservation.max_output * 9 / 10);
+
+        match fault {
+            None if reply.ending == Ending::Refused => {
+                let said =
+                    text::one_line(&format!("The model refused to answer. {}", text::clip(&reply.text, 200)));
+                return Err(SkipReason::Failed.because(format!("{said} Resume with another model.")));
+            }
+            None => {
+                self.conversation.add_reply(reply.echo, tokens_so_far);
+                self.use_tools(reply.tool_calls).await;
+            }
+            Some(_) if window_is_full && self.conversation.shorten() => {
+                self.meter.note("The model's context filled up; shortening.");
+            }
+            Some(fault) => {
+                // Only a whole, plain reply can be sent back to be mended.
+                if reply.ending == Ending::Finished
+                    && reply.tool_calls.is_empty()
+                    && !reply.text.trim().is_empty()
+                {
+                    self.conversation.add_reply(reply.echo, tokens_so_far);
+                }
+                self.repair(&fault)?;
+            }
+        }
+        Ok(Progress::Again)
+    }
+
+    fn repair(&mut self, fault: &str) -> Result<(), Skip> {
+        if std::mem::replace(&mut self.repaired, true) {
+            let message = format!(
+                "Its answer was still invalid after one repair: {fault}. The raw text is in the run folder."
+            );
+            return Err(SkipReason::Invalid.because(message));
+        }
+        self.meter.note(format!("Invalid answer: {fault}. Asking for a repair."));
+        self.setback = Some(format!("Its answer was invalid: {fault}."));
+        self.conversation.instruct(&REPAIR.replace("{{ fault }}", fault));
+        Ok(())
+    }
+
+    async fn use_tools(&mut self, calls: Vec<ToolCall>) {
+        let mut results = Vec::new();
+        for (index, call) in calls.into_iter().enumerate() {
+            let output = if index < MAX_TOOL_CALLS_PER_TURN {
+                let output = self.tools.run(&call.name, &call.arguments).await;
+                self.meter.record(CallEvent::ToolUsed {
+                    call: self.call,
+                    summary: output.summary.clone(),
+                    output: output.text.clone(),
+                });
+                output
+            } else {
+                ToolOutput {
+                    summary: String::new(),
+                    text: "Too many tool calls in one turn.".into(),
+                    is_error: true,
+                }
+            };
+            results.push((call, output));
+        }
+        self.tool_turns += 1;
+        self.conversation.add_results(results);
+    }
+}

@@ -1,0 +1,85 @@
+//! One capped, policed, validated call to a model.
+//!
+//! However a call ends (an answer, an error, a hang, a panic or a cancel), it leaves no money held
+//! and its ending is on disk. It fails only when the journal does.
+
+mod conversation;
+mod exchange;
+mod meter;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::atomic::AtomicBool;
+
+use futures_util::FutureExt;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use crate::backend::Backend;
+use crate::budget::CallId;
+use crate::review::Shape;
+use crate::run::{Fold, OutputRoom, Seat, SkipReason};
+use crate::store::{Journal, StoreError};
+use crate::tools::Toolbox;
+use exchange::Exchange;
+use meter::CallMeter;
+
+/// A backend, shared by every call that uses it.
+pub(crate) struct Connection {
+    backend: Box<dyn Backend>,
+    slots: Semaphore,
+    /// It once billed more than was reserved, so no cap on it can be trusted.
+    overran: AtomicBool,
+}
+
+impl Connection {
+    pub(crate) fn new(backend: impl Backend + 'static, calls_at_once: usize) -> Self {
+        Self {
+            backend: Box::new(backend),
+            slots: Semaphore::new(calls_at_once),
+            overran: AtomicBool::new(false),
+        }
+    }
+}
+
+/// What one call is to do. Its account in the ledger is already open.
+pub(crate) struct Job<'a, E> {
+    pub(crate) call: CallId,
+    pub(crate) label: String,
+    pub(crate) seat: &'a Seat,
+    pub(crate) connection: &'a Connection,
+    pub(crate) system: String,
+    /// The prompt, then ever shorter ones for when it does not fit.
+    pub(crate) prompts: Box<dyn Iterator<Item = String> + Send + 'a>,
+    pub(crate) tools: Toolbox,
+    pub(crate) room: OutputRoom,
+    pub(crate) schema_name: &'static str,
+    pub(crate) shape: Shape,
+    pub(crate) accept: Accept<'a, E>,
+}
+
+/// Makes a model's text into the event that stores it, or says what is wrong with it.
+pub(crate) type Accept<'a, E> = &'a (dyn Fn(&str) -> Result<E, String> + Sync);
+
+pub(crate) async fn call<S: Fold>(
+    journal: &Journal<S>,
+    job: Job<'_, S::Event>,
+    cancel: &CancellationToken,
+) -> Result<(), StoreError> {
+    let meter = CallMeter::new(journal, job.call, job.seat, job.connection);
+    let work = async {
+        let _slot = job.connection.slots.acquire().await;
+        Exchange::new(job, &meter).run().await
+    };
+    let ending = tokio::select! {
+        biased;
+        () = cancel.cancelled() => Err(SkipReason::Interrupted.because("The run was stopped.")),
+        ending = AssertUnwindSafe(work).catch_unwind() => ending.unwrap_or_else(|panic| {
+            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            let cause = cause.unwrap_or("no message");
+            Err(SkipReason::Failed.because(format!("archmesh-tui hit a bug in this call ({cause}). Please report it.")))
+        }),
+        never = meter.flush_as_text_arrives() => match never {},
+    };
+    meter.close(ending.err());
+    journal.sync().await
+}

@@ -1,0 +1,179 @@
+//! The demo's backend: it plays a script through the real engine, tools and ledger.
+
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, io};
+
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Backend, Charge, Ending, Failure, Meter, Receipt, Recovery, Reply, Request, ToolCall, Turn};
+use crate::budget::{Price, Usage, Usd};
+use crate::review::{Aliases, Side};
+use crate::run::Channel;
+
+macro_rules! embedded {
+    ($folder:literal, $extension:literal: $($name:literal),+) => {
+        [$(($name, include_str!(concat!("../../assets/demo/", $folder, "/", $name, $extension)))),+]
+    };
+}
+
+/// By the label of the call. `{A}` and `{B}` stand for the run's tokens.
+const SCRIPT: [(&str, &str); 13] = embedded!("script", ".json":
+    "architect_a", "architect_b", "critic", "economist",
+    "rebuttal-architect_a-architect_b", "rebuttal-architect_b-architect_a",
+    "rebuttal-critic-architect_a", "rebuttal-critic-architect_b",
+    "rebuttal-economist-architect_a", "rebuttal-economist-architect_b",
+    "judge_1", "judge_2", "judge_3"
+);
+
+const REPO: [(&str, &str); 6] = embedded!("repo", "": "README.md", "deploy.toml", "schema.sql", "src/charge.rs", "src/payouts.rs", "src/psp.rs");
+
+const BYTES_PER_TOKEN: u64 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pace {
+    /// About as fast as a hosted model writes.
+    Reading,
+    Instant,
+}
+
+pub(crate) struct Demo {
+    aliases: Aliases,
+    pace: Pace,
+}
+
+#[derive(Deserialize)]
+struct Part {
+    #[serde(default)]
+    reading: Vec<ToolTurn>,
+    answer: Value,
+}
+
+#[derive(Deserialize)]
+struct ToolTurn {
+    thought: String,
+    tools: Vec<Value>,
+}
+
+impl Backend for Demo {
+    fn count_input<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Option<u64>, Failure>> {
+        Box::pin(async { Ok(Some(input_tokens(request))) })
+    }
+
+    fn send<'a>(
+        &'a self,
+        request: &'a Request,
+        meter: &'a dyn Meter,
+    ) -> BoxFuture<'a, Result<Reply, Failure>> {
+        Box::pin(async move {
+            let part = self
+                .part(&request.label)
+                .ok_or_else(|| Recovery::GiveUp.after("The demo has no script for this call."))?;
+            let reservation = meter.reserve(request.max_input, request.max_output).await?;
+            let turn = request.turns.iter().filter(|turn| matches!(turn, Turn::Assistant { .. })).count();
+            let (channel, text, tool_calls) = match part.reading.get(turn).filter(|_| request.tools_open) {
+                Some(turn) => {
+                    (Channel::Thinking, turn.thought.clone(), turn.tools.iter().map(tool_call).collect())
+                }
+                None => (Channel::Answer, without_vetoed(part.answer, request).to_string(), Vec::new()),
+            };
+            self.stream(meter, channel, &text).await;
+            let usage = Usage {
+                input: input_tokens(request),
+                output: text.len() as u64 / BYTES_PER_TOKEN,
+                ..Usage::default()
+            };
+            let receipt = Receipt { reservation, charge: Charge::Used(usage, None) };
+            Ok(Reply { text, tool_calls, ending: Ending::Finished, echo: Value::Null, receipt })
+        })
+    }
+}
+
+impl Demo {
+    pub(crate) const NAME: &str = "demo";
+    pub(crate) const MODEL: &str = "scripted";
+    pub(crate) const BRIEF: &str = include_str!("../../assets/briefs/payment-gateway.md");
+
+    pub(crate) fn new(aliases: &Aliases, pace: Pace) -> Self {
+        Self { aliases: aliases.clone(), pace }
+    }
+
+    /// A mid-range model's, so that the gauges move as they would.
+    pub(crate) fn price() -> Price {
+        Price::flat(Usd::cents(200), Usd::cents(1_000))
+    }
+
+    fn part(&self, label: &str) -> Option<Part> {
+        let (_, script) = SCRIPT.iter().find(|(name, _)| *name == label)?;
+        serde_json::from_str(
+            &script.replace("{A}", self.aliases.token(Side::A)).replace("{B}", self.aliases.token(Side::B)),
+        )
+        .ok()
+    }
+
+    async fn stream(&self, meter: &dyn Meter, channel: Channel, text: &str) {
+        let tempo = fastrand::u64(14..22);
+        self.wait(30 * tempo).await;
+        for word in text.split_inclusive(' ') {
+            meter.stream(channel, word);
+            self.wait(tempo + fastrand::u64(..10)).await;
+        }
+    }
+
+    async fn wait(&self, milliseconds: u64) {
+        if self.pace == Pace::Reading {
+            tokio::time::sleep(Duration::from_millis(milliseconds)).await;
+        }
+    }
+}
+
+fn tool_call(tool: &Value) -> ToolCall {
+    ToolCall {
+        id: String::new(),
+        name: tool["name"].as_str().unwrap_or_default().into(),
+        arguments: tool["arguments"].to_string(),
+    }
+}
+
+/// A real model cannot speak to a finding that its prompt lacks, so the script does not either.
+fn without_vetoed(mut answer: Value, request: &Request) -> Value {
+    let Some(Turn::User(prompt)) = request.turns.first() else { return answer };
+    for points in answer
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|fields| fields.values_mut())
+        .filter_map(Value::as_array_mut)
+    {
+        points
+            .retain(|point| point["finding"].as_str().is_none_or(|id| prompt.contains(&format!("\n{id} ("))));
+    }
+    answer
+}
+
+fn input_tokens(request: &Request) -> u64 {
+    let bytes = request.turns.iter().map(|turn| match turn {
+        Turn::User(text) => text.len(),
+        Turn::ToolResults(results) => results.iter().map(|(_, output)| output.text.len()).sum(),
+        Turn::Assistant { .. } => 0,
+    });
+    (request.system.len() + bytes.sum::<usize>()) as u64 / BYTES_PER_TOKEN
+}
+
+/// The small repository that the demo's architects read. It is on disk until this is dropped.
+pub(crate) struct DemoRepo(TempDir);
+
+impl DemoRepo {
+    pub(crate) fn unpack() -> io::Result<Self> {
+        let root = TempDir::with_prefix("archmesh-demo-")?;
+        fs::create_dir(root.path().join("src"))?;
+        REPO.iter().try_for_each(|(name, content)| fs::write(root.path().join(name), content))?;
+        Ok(Self(root))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.0.path()
+    }
+}

@@ -1,0 +1,238 @@
+//! Model servers over HTTP. This file sends a request and settles it; each wire format has its own.
+//!
+//! A request costs nothing only when it is certain that no model ran.
+
+mod chat;
+mod chat_stream;
+mod endpoint;
+mod messages;
+mod ollama;
+mod refusal;
+mod responses;
+mod stream;
+mod wire;
+
+use std::error::Error;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use serde_json::Value;
+
+pub(crate) use endpoint::{Api, Endpoint, Secret, Server};
+use refusal::Refusal;
+use stream::Break;
+use wire::{Draft, Extra, Terms, Wire};
+
+use super::{Backend, Charge, Failure, Meter, Receipt, Recovery, Reply, Request};
+use crate::budget::Reservation;
+use crate::text;
+
+const COUNT_TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_ERROR_BYTES: usize = 64 << 10;
+
+pub(crate) struct HttpBackend {
+    endpoint: Endpoint,
+    client: Client,
+    wire: Box<dyn Wire>,
+    /// The extras that each model has refused.
+    refused: Mutex<Vec<(String, Extra)>>,
+}
+
+impl Backend for HttpBackend {
+    fn count_input<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Option<u64>, Failure>> {
+        Box::pin(self.count(request))
+    }
+
+    fn send<'a>(
+        &'a self,
+        request: &'a Request,
+        meter: &'a dyn Meter,
+    ) -> BoxFuture<'a, Result<Reply, Failure>> {
+        Box::pin(async move {
+            let reservation = meter.reserve(request.max_input, request.max_output).await?;
+            self.exchange(request, reservation, meter).await.map_err(|(failure, charge)| {
+                meter.settle(Receipt { reservation, charge });
+                failure
+            })
+        })
+    }
+}
+
+impl HttpBackend {
+    pub(crate) fn new(endpoint: Endpoint) -> Result<Self, String> {
+        let client = endpoint.client().map_err(|error| root_cause(&error))?;
+        let wire: Box<dyn Wire> = match endpoint.api {
+            Api::Messages => Box::new(messages::Messages),
+            Api::Responses => Box::new(responses::Responses),
+            Api::Chat(server) => Box::new(chat::Chat(server)),
+            Api::Ollama { context_window } => Box::new(ollama::Ollama { context_window }),
+        };
+        Ok(Self { endpoint, client, wire, refused: Mutex::default() })
+    }
+
+    async fn count(&self, request: &Request) -> Result<Option<u64>, Failure> {
+        let Some((path, fields)) = self.wire.counting() else { return Ok(None) };
+        let terms = self.terms(request, request.max_output);
+        let mut body = self.wire.body(request, &terms);
+        body.as_object_mut()
+            .into_iter()
+            .for_each(|body| body.retain(|name, _| fields.contains(&name.as_str())));
+
+        // A proxy may lack this path, so only an answer that the real request would share is fatal.
+        let Ok(response) = self.post(path, &body).timeout(COUNT_TIMEOUT).send().await else {
+            return Ok(None);
+        };
+        if response.status().is_success() {
+            return Ok(response.json::<Value>().await.ok().and_then(|count| count["input_tokens"].as_u64()));
+        }
+        let refusal = read_refusal(response).await;
+        let failure = self.explain(&refusal, request, &terms);
+        let shared = refusal.status == StatusCode::UNAUTHORIZED || failure.recovery == Recovery::Adapted;
+        if shared { Err(failure) } else { Ok(None) }
+    }
+
+    async fn exchange(
+        &self,
+        request: &Request,
+        reservation: Reservation,
+        meter: &dyn Meter,
+    ) -> Result<Reply, (Failure, Charge)> {
+        let terms = self.terms(request, reservation.max_output);
+        let body = self.wire.body(request, &terms);
+        let response =
+            self.post(self.wire.path(), &body).send().await.map_err(|error| self.unanswered(&error))?;
+        tracing::info!(call = request.label, backend = self.endpoint.name, status = %response.status(), "request sent");
+        if !response.status().is_success() {
+            let refusal = read_refusal(response).await;
+            let charge = if refusal.may_have_billed() { Charge::Unknown } else { Charge::Nothing };
+            return Err((self.explain(&refusal, request, &terms), charge));
+        }
+        if !terms.allow(Extra::Tools) && request.tools_open {
+            meter.warn(format!("{} cannot call tools, so it did not read the repository.", request.model));
+        }
+
+        let show = |channel, text: &str| meter.stream(channel, text);
+        let (mut decoder, mut draft) = (self.wire.decoder(), Draft::new(&show));
+        let streamed =
+            stream::decode(&self.endpoint, response, terms.max_output, decoder.as_mut(), &mut draft).await;
+        let (echo, charge) = (decoder.finish(&mut draft), draft.charge);
+        // A reply that has stopped is whole, even if the connection broke before its usage came.
+        let ending = match draft.ending {
+            Some(Ok(ending)) => ending,
+            Some(Err(error)) => return Err((refusal::explain_stream_error(&self.endpoint, &error), charge)),
+            None => return Err((self.broken(streamed.err().unwrap_or(Break::Cut)), charge)),
+        };
+        if let Some(warning) = self.truncation(&body, charge) {
+            meter.warn(warning);
+        }
+        Ok(Reply {
+            text: draft.text,
+            tool_calls: draft.tool_calls,
+            ending,
+            echo,
+            receipt: Receipt { reservation, charge },
+        })
+    }
+
+    fn post(&self, path: &str, body: &Value) -> RequestBuilder {
+        let post = self.client.post(self.endpoint.url(path)).json(body);
+        let key = self.endpoint.key.as_ref().map(Secret::expose);
+        match (self.endpoint.api, key) {
+            (Api::Messages, key) => {
+                key.into_iter().fold(post.header("anthropic-version", "2023-06-01"), |post, key| {
+                    post.header("x-api-key", key)
+                })
+            }
+            (_, Some(key)) => post.bearer_auth(key),
+            (_, None) => post,
+        }
+    }
+
+    fn terms(&self, request: &Request, max_output: u64) -> Terms {
+        let refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
+        let by_model = refused.iter().filter(|(model, _)| *model == request.model);
+        Terms { max_output, refused: by_model.map(|(_, extra)| *extra).collect() }
+    }
+
+    /// Drops the extra that the server objects to, if that changes the request.
+    fn explain(&self, refusal: &Refusal, request: &Request, terms: &Terms) -> Failure {
+        let mut failure = refusal.explain(&self.endpoint, &request.model);
+        if failure.recovery != Recovery::GiveUp || !matches!(refusal.status.as_u16(), 400 | 404 | 422) {
+            return failure;
+        }
+        let was_sent = |extra: Extra| {
+            let without = Terms { refused: [terms.refused.as_slice(), &[extra]].concat(), ..*terms };
+            self.wire.body(request, &without) != self.wire.body(request, terms)
+        };
+        let mut extras = self.wire.extras().iter();
+        if let Some(&(extra, _)) = extras.find(|&&(extra, words)| refusal.mentions(words) && was_sent(extra))
+        {
+            self.refused.lock().unwrap_or_else(PoisonError::into_inner).push((request.model.clone(), extra));
+            failure.recovery = Recovery::Adapted;
+        }
+        failure
+    }
+
+    fn unanswered(&self, error: &reqwest::Error) -> (Failure, Charge) {
+        if error.is_connect() || error.is_builder() {
+            let (name, origin) = (&self.endpoint.name, self.endpoint.origin());
+            let cause = self.endpoint.redact(&root_cause(error));
+            let message = format!(
+                "{name} cannot be reached at {origin}: {cause}. Check that it is running, then resume."
+            );
+            return (Recovery::Resend.after(message), Charge::Nothing);
+        }
+        let cause = if error.is_timeout() { Break::Idle(self.endpoint.idle_timeout) } else { Break::Cut };
+        (self.broken(cause), Charge::Unknown)
+    }
+
+    fn broken(&self, cause: Break) -> Failure {
+        let (recovery, remedy) = match cause {
+            Break::Idle(_) => (Recovery::Resend, "Resume to try again, or raise idle_timeout."),
+            Break::TooLarge => (Recovery::GiveUp, "Check that the server honours the limit."),
+            Break::Malformed | Break::Cut => (Recovery::Resend, "Resume to try again."),
+        };
+        recovery.after(format!("{} {cause}. {remedy}", self.endpoint.name))
+    }
+
+    /// Some local servers cut a long prompt to about half, and answer as if nothing had happened.
+    fn truncation(&self, body: &Value, charge: Charge) -> Option<String> {
+        /// No real text averages this many bytes a token.
+        const TOO_MANY_BYTES_PER_TOKEN: u64 = 7;
+        let (Charge::Used(usage, _), Api::Ollama { .. } | Api::Chat(Server::Generic | Server::Local)) =
+            (charge, self.endpoint.api)
+        else {
+            return None;
+        };
+        let texts = body["messages"].as_array()?.iter().filter_map(|message| message["content"].as_str());
+        let bytes = texts.flat_map(str::split_whitespace).map(|word| word.len() as u64 + 1).sum::<u64>();
+        (bytes / TOO_MANY_BYTES_PER_TOKEN > usage.total_input()).then(|| {
+            format!(
+                "{} read only {} tokens of a prompt of {} bytes, so it may have dropped part of it. Give it a larger context window.",
+                self.endpoint.name,
+                text::thousands(usage.total_input()),
+                text::thousands(bytes),
+            )
+        })
+    }
+}
+
+async fn read_refusal(mut response: Response) -> Refusal {
+    let (status, headers, mut body) = (response.status(), response.headers().clone(), Vec::new());
+    while let Ok(Some(chunk)) = response.chunk().await
+        && body.len() < MAX_ERROR_BYTES
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Refusal { status, headers, body: String::from_utf8_lossy(&body).into_owned() }
+}
+
+/// The outer errors only repeat the URL, which may hold credentials.
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+#[cfg(test)]
+mod tests;

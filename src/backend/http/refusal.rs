@@ -1,0 +1,142 @@
+//! Reading a server's error: what to tell the user, and whether to try again.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reqwest::StatusCode;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use super::Endpoint;
+use crate::backend::{Failure, Recovery};
+use crate::text;
+
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+/// Waiting does not mend these, whatever the status says.
+const BILLING: [&str; 6] = [
+    "spend limit",
+    "spend_limit",
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "credit balance",
+    "billing_not_active",
+];
+
+const TOO_LONG: [&str; 7] = [
+    "context_length_exceeded",
+    "exceed_context_size",
+    "context length",
+    "context window",
+    "context size",
+    "prompt is too long",
+    "exceeds the maximum number of tokens",
+];
+
+/// An answer with an error status.
+pub(super) struct Refusal {
+    pub(super) status: StatusCode,
+    pub(super) headers: HeaderMap,
+    pub(super) body: String,
+}
+
+impl Refusal {
+    pub(super) fn mentions(&self, words: &str) -> bool {
+        self.body.to_lowercase().contains(words)
+    }
+
+    /// A gateway that timed out does not know whether the model went on, and billed.
+    pub(super) fn may_have_billed(&self) -> bool {
+        matches!(self.status.as_u16(), 504 | 524)
+    }
+
+    pub(super) fn explain(&self, endpoint: &Endpoint, model: &str) -> Failure {
+        let (recovery, remedy) = self.advice(endpoint, model);
+        let error = serde_json::from_str(&self.body).unwrap_or_else(|_| Value::from(self.body.as_str()));
+        let said = quote(endpoint, &error);
+        recovery.after(format!("{} answered {}: {said}. {remedy}", endpoint.name, self.status.as_u16()))
+    }
+
+    fn advice(&self, endpoint: &Endpoint, model: &str) -> (Recovery, String) {
+        let status = self.status.as_u16();
+        let mentions_any = |phrases: &[&str]| phrases.iter().any(|words| self.mentions(words));
+        if status == 402 || mentions_any(&BILLING) {
+            return (Recovery::GiveUp, BILLING_REMEDY.into());
+        }
+        if status == 413 || (status != 429 && mentions_any(&TOO_LONG)) {
+            return (Recovery::Shorten, TOO_LONG_REMEDY.into());
+        }
+        let transient = matches!(status, 408 | 409 | 429 | 500..);
+        if self.header("x-should-retry").map_or(transient, |wanted| wanted == "true") {
+            return match self.wait() {
+                Some(wait) if wait > LONGEST_WAIT => (
+                    Recovery::GiveUp,
+                    format!("It asks for a wait of {} s; resume after that.", wait.as_secs()),
+                ),
+                wait => (Recovery::Wait(wait), "Wait a little, then resume.".into()),
+            };
+        }
+        let remedy = match (status, &endpoint.key_env) {
+            (401 | 403, Some(variable)) => format!("Check the key in {variable}, then resume."),
+            (401 | 403, None) => format!("Set api_key_env under [backends.{}], then resume.", endpoint.name),
+            (404, _) => format!("Check the model id `{model}` and the base URL, then resume."),
+            (300..=399, _) => "Redirects are not followed; give the final address as the base URL.".into(),
+            _ if transient => "Resume later.".into(),
+            _ => "The same request would fail again; resume with another model.".into(),
+        };
+        (Recovery::GiveUp, remedy)
+    }
+
+    fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok().map(str::trim)
+    }
+
+    fn wait(&self) -> Option<Duration> {
+        let seconds = |name, unit: f64| {
+            Duration::try_from_secs_f64(self.header(name)?.parse::<f64>().ok()? * unit).ok()
+        };
+        let until_date = || {
+            let date = jiff::fmt::rfc2822::DateTimeParser::new()
+                .parse_timestamp(self.header("retry-after")?)
+                .ok()?;
+            Some(Timestamp::now().duration_until(date).try_into().unwrap_or_default())
+        };
+        seconds("retry-after-ms", 0.001).or_else(|| seconds("retry-after", 1.0)).or_else(until_date)
+    }
+}
+
+const BILLING_REMEDY: &str =
+    "This is a billing problem; add credit or raise the account's limit, then resume.";
+const TOO_LONG_REMEDY: &str = "Give the model a larger context window, or shorten the brief.";
+
+/// An error that came in the stream, after a status of 200.
+pub(super) fn explain_stream_error(endpoint: &Endpoint, error: &Value) -> Failure {
+    let whole = error.to_string().to_lowercase();
+    let mentions_any = |phrases: &[&str]| phrases.iter().any(|words| whole.contains(words));
+    let (recovery, remedy) = if mentions_any(&BILLING) || error["code"] == 402 {
+        (Recovery::GiveUp, BILLING_REMEDY)
+    } else if mentions_any(&TOO_LONG) {
+        (Recovery::Shorten, TOO_LONG_REMEDY)
+    } else {
+        (Recovery::Resend, "Resume to try again.")
+    };
+    recovery.after(format!("{} broke off its reply: {}. {remedy}", endpoint.name, quote(endpoint, error)))
+}
+
+/// The server's own words, without the key.
+fn quote(endpoint: &Endpoint, error: &Value) -> String {
+    let places = [
+        &error["error"]["message"],
+        &error[0]["error"]["message"],
+        &error["message"],
+        &error["error"],
+        error,
+    ];
+    let said = places.into_iter().find_map(Value::as_str).map_or_else(|| error.to_string(), str::to_owned);
+    let said = text::one_line(&endpoint.redact(&said));
+    if said.is_empty() {
+        "no reason given".into()
+    } else {
+        text::clip(said.trim_end_matches('.'), 300).into_owned()
+    }
+}

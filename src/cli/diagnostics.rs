@@ -1,0 +1,54 @@
+//! The debug log, and what happens on a panic.
+
+use std::sync::{Mutex, PoisonError};
+
+use color_eyre::config::{HookBuilder, Theme};
+use color_eyre::eyre::eyre;
+use color_eyre::{Report, Result};
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_appender::rolling::{RollingFileAppender, Rotation};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use crate::config::Host;
+
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+
+/// A panic prints nothing when it happens. In a role it becomes an event while the screen stays
+/// up; anywhere else it unwinds, which restores the terminal, and is then reported.
+pub(super) fn catch_panics() -> Result<()> {
+    let (panic_hook, error_hook) = HookBuilder::new().theme(Theme::new()).try_into_hooks()?;
+    error_hook.install()?;
+    std::panic::set_hook(Box::new(move |panic| {
+        let report = panic_hook.panic_report(panic).to_string();
+        tracing::error!("{report}");
+        *LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner) = report;
+    }));
+    Ok(())
+}
+
+pub(super) fn last_panic() -> Report {
+    let report = LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner);
+    eyre!("archmesh-tui hit a bug; please report it. A run that had started can be resumed.\n{report}")
+}
+
+/// Keeps a week of daily logs in the user's data folder. A review can do without them.
+pub(super) fn log_to_file(host: &Host) -> Option<WorkerGuard> {
+    let folder = host.data_dir.as_ref()?.join("logs");
+    std::fs::create_dir_all(&folder).ok()?;
+    let file = RollingFileAppender::builder()
+        .rotation(Rotation::DAILY)
+        .filename_suffix("log")
+        .max_log_files(7)
+        .build(folder)
+        .ok()?;
+    let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(1_024).finish(file);
+    // Only our own events: those of the HTTP libraries can hold headers.
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(writer))
+        .with(ours)
+        .try_init()
+        .ok()?;
+    Some(guard)
+}

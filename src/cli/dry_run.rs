@@ -1,0 +1,44 @@
+//! `--dry-run`: the seats and the worst case, with nothing sent and nothing written.
+
+use color_eyre::Result;
+
+use super::front::{refuse_misfit, warn_of_fit};
+use super::{Exit, console};
+use crate::config::Settings;
+use crate::report::{SeatRow, Seating};
+use crate::run::Plan;
+
+pub(super) fn dry_run(settings: &Settings, plan: &Plan) -> Result<Exit> {
+    let seating = Seating::of(plan);
+    let width = |cell: fn(&SeatRow) -> &str| {
+        seating.rows.iter().map(|row| cell(row).chars().count()).max().unwrap_or(0)
+    };
+    let (names, models) = (width(|row| &row.key) + 1, width(|row| &row.model));
+    let rows = seating.rows.iter().map(|row| {
+        format!(
+            "  {:names$}  {:models$}  {:8}  cap {} {}\n",
+            format!("{}:", row.key),
+            row.model,
+            row.policy,
+            row.cap,
+            row.hold
+        )
+    });
+    console::out(&format!(
+        "=== Agent Configuration ===\n  repo: {}\n{}{}  Total worst-case: {} (capped by --budget {})\n  Effective cap: {}\n",
+        seating.repo,
+        seating.prices.iter().map(|prices| format!("  prices: {prices}\n")).collect::<String>(),
+        rows.collect::<String>(),
+        plan.sum_of_caps(),
+        plan.budget,
+        plan.worst_case(),
+    ));
+    console::warn(&settings.warnings);
+    refuse_misfit(plan)?;
+    warn_of_fit(plan);
+    if let Err(error) = settings.resources(plan) {
+        console::warn(&[error.to_string()]);
+    }
+    console::out("Dry run: no model was called.\n");
+    Ok(Exit::Success)
+}

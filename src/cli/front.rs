@@ -1,0 +1,186 @@
+//! Seeing a run through to its end, in the cockpit or headless.
+
+use std::path::Path;
+
+use color_eyre::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::args::FlowArgs;
+use super::progress::{Halt, Progress};
+use super::{Exit, console, diagnostics, signals};
+use crate::config::{ConfigError, Host, Settings};
+use crate::engine::{Engine, Handle, Resources};
+use crate::report::{self, Decision};
+use crate::run::{Plan, RunState, Status};
+use crate::store::{Index, RunFolder};
+use crate::text;
+use crate::tui::{Cockpit, Stay};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Style {
+    Cockpit,
+    Headless,
+}
+
+impl Style {
+    pub(super) fn possible_with(self, flow: FlowArgs) -> Self {
+        if flow.json || !console::is_terminal() { Self::Headless } else { self }
+    }
+
+    pub(super) fn pauses(self, flow: FlowArgs) -> bool {
+        flow.interactive || (self == Self::Cockpit && !flow.no_pause)
+    }
+}
+
+pub(super) struct Front<'a> {
+    host: &'a Host,
+    style: Style,
+    flow: FlowArgs,
+    /// Cancelled by a signal, or by Ctrl-C in the cockpit.
+    interrupt: CancellationToken,
+    /// Stays open from the preflight into the run.
+    cockpit: Option<Cockpit>,
+}
+
+impl<'a> Front<'a> {
+    pub(super) fn new(host: &'a Host, style: Style, flow: FlowArgs) -> Result<Self> {
+        Ok(Self { host, style, flow, interrupt: signals::listen()?, cockpit: None })
+    }
+
+    pub(super) fn stop_token(&self) -> CancellationToken {
+        self.interrupt.child_token()
+    }
+
+    /// Shows the preflight, if there is to be one, and then runs a new review.
+    pub(super) async fn start(
+        mut self,
+        settings: &Settings,
+        mut plan: Plan,
+        resources: Resources,
+    ) -> Result<Exit> {
+        console::warn(&settings.warnings);
+        if self.style == Style::Cockpit && !self.flow.yes {
+            let cockpit = self.cockpit.insert(Cockpit::open(self.host, self.interrupt.clone())?);
+            if !cockpit.preflight(&mut plan, &settings.warnings).await? {
+                return Ok(Exit::Interrupted);
+            }
+        } else {
+            refuse_misfit(&plan)?;
+            warn_of_fit(&plan);
+        }
+        let (folder, journal) = RunFolder::create(&settings.runs_dir(), plan)?;
+        let started_at = journal.read(|state| state.started_at);
+        if let Err(error) = Index::in_folder(self.host.data_dir.as_deref()).add(folder.path(), started_at) {
+            tracing::warn!(%error, "the run is not in the index");
+        }
+        let engine = Engine::new(folder, journal, resources, self.stop_token());
+        self.attend(engine, 0).await
+    }
+
+    /// Runs `engine` to its end. The user has already `seen` so many of its events.
+    pub(super) async fn attend(mut self, engine: Engine, seen: u64) -> Result<Exit> {
+        let handle = engine.handle();
+        let running = tokio::spawn(engine.run());
+        let shown = match self.style {
+            Style::Cockpit => self.show_cockpit(&handle, Stay::UntilQuit).await,
+            Style::Headless => self.show_progress(&handle, seen).await,
+        };
+        // Whatever ended the display, nothing may go on spending unseen.
+        handle.stop();
+        running.await.map_err(|_| diagnostics::last_panic())??;
+        shown?;
+
+        let exit = print_ending(&handle.state(), handle.folder(), self.style, self.flow);
+        Ok(if exit == Exit::Paused && self.interrupt.is_cancelled() { Exit::Interrupted } else { exit })
+    }
+
+    async fn show_cockpit(&mut self, handle: &Handle, stay: Stay) -> Result<()> {
+        let mut cockpit =
+            self.cockpit.take().map_or_else(|| Cockpit::open(self.host, self.interrupt.clone()), Ok)?;
+        Ok(cockpit.follow(handle, stay).await?)
+    }
+
+    async fn show_progress(&mut self, handle: &Handle, seen: u64) -> Result<()> {
+        let mut progress = Progress::new(handle, seen, self.flow.json)?;
+        while progress.follow().await? == Halt::Paused {
+            if console::is_terminal() && !self.flow.json {
+                self.show_cockpit(handle, Stay::ForThePause).await?;
+            } else {
+                handle.stop();
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn refuse_misfit(plan: &Plan) -> Result<(), ConfigError> {
+    plan.misfit()
+        .map_or(Ok(()), |misfit| Err(ConfigError::Invalid(format!("{misfit}; {}", misfit.next_step()))))
+}
+
+pub(super) fn warn_of_fit(plan: &Plan) {
+    console::warn(&plan.warnings());
+    if plan.wants_higher_caps() {
+        console::err("Pass --fit-caps to raise the default caps within the budget.\n");
+    }
+}
+
+/// What is left on the terminal when a run ends.
+pub(super) fn print_ending(state: &RunState, folder: &Path, style: Style, flow: FlowArgs) -> Exit {
+    match (&state.verdict, style) {
+        _ if flow.json => {}
+        (Some(verdict), Style::Cockpit) => {
+            console::out(&format!("{}\n", text::one_line(&Decision::of(state, verdict).headline)));
+        }
+        (Some(verdict), Style::Headless) => {
+            console::out(&format!(
+                "{}\n{}",
+                report::decision_markdown(state, verdict),
+                report::usage_table(state)
+            ));
+        }
+        (None, Style::Headless) if state.status == Status::Paused => {
+            console::out(&format!("{}\n{}", findings(state), report::usage_table(state)));
+        }
+        (None, Style::Headless) => console::out(&report::usage_table(state)),
+        (None, Style::Cockpit) => {}
+    }
+
+    let total = state.ledger.total();
+    let spent = if state.plan.scripted {
+        "Scripted; nothing was spent.".into()
+    } else {
+        format!("Spent {:.4} of {}.", total.spent, total.limit)
+    };
+    let path = folder.to_string_lossy();
+    let resume = format!("archmesh-tui resume {}", shlex::try_quote(&path).unwrap_or(path.clone()));
+    let (exit, next) = match state.status {
+        Status::Completed => {
+            (Exit::Success, format!("The decision is in {}", folder.join(report::DECISION_FILE).display()))
+        }
+        Status::Failed => (Exit::Failure, format!("To retry what failed: {resume}")),
+        Status::Paused => {
+            let most = state.most_to_continue();
+            (
+                Exit::Paused,
+                format!(
+                    "Paused; continuing costs at most {most}:\n  {resume} [--veto ID] [--edit ID=TEXT] [--add a=TEXT]"
+                ),
+            )
+        }
+        Status::Running | Status::Canceled => (Exit::Interrupted, format!("Stopped. To go on: {resume}")),
+    };
+    console::err(&format!("{spent} {next}\n"));
+    exit
+}
+
+fn findings(state: &RunState) -> String {
+    let proposals = state.sides().into_iter().filter_map(|side| {
+        Some(format!("Proposal {side}: {}\n", text::one_line(&state.proposal(side)?.title)))
+    });
+    let findings = state.findings.surviving().map(|finding| {
+        let (attack, wording) = (&finding.attack, text::one_line(&finding.attack.wording.to_string()));
+        format!("\n{} {} → {}\n  {wording}\n", finding.id, attack.severity, attack.target)
+    });
+    proposals.chain(findings).collect()
+}

@@ -1,0 +1,74 @@
+//! The commands. This module connects the others, and holds no rules of a review.
+
+mod args;
+mod console;
+mod demo;
+mod diagnostics;
+mod dry_run;
+mod front;
+mod progress;
+mod resume;
+mod review;
+mod signals;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use color_eyre::{Report, Result};
+
+use crate::config::{ConfigError, Host};
+use crate::run::Refusal;
+use crate::store::StoreError;
+use args::{Cli, Command};
+use front::Style;
+
+/// How the process ends. Scripts rely on these numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Success = 0,
+    Failure = 1,
+    BadInput = 2,
+    Paused = 3,
+    Interrupted = 130,
+}
+
+/// Runs the `archmesh-tui` command with this process's arguments and environment.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let exit = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| start(cli)))
+        .unwrap_or_else(|_| Err(diagnostics::last_panic()));
+    let exit = exit.unwrap_or_else(|error| {
+        console::err(&format!("error: {error:#}\n"));
+        if is_bad_input(&error) { Exit::BadInput } else { Exit::Failure }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn start(cli: Cli) -> Result<Exit> {
+    diagnostics::catch_panics()?;
+    let host = Host::capture()?;
+    let _log = diagnostics::log_to_file(&host);
+    // The engine has a thread to itself, so a slow terminal or pipe cannot stall a paid stream.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let exit = runtime.block_on(async {
+        match (cli.command, cli.brief) {
+            (None, None) => review::welcome(&host).await,
+            (None, Some(brief)) => review::review(&host, &brief, &cli.review, Style::Cockpit).await,
+            (Some(Command::Run { brief, review }), _) => {
+                review::review(&host, &brief, &review, Style::Headless).await
+            }
+            (Some(Command::Demo(args)), _) => demo::demo(&host, &args).await,
+            (Some(Command::Resume(args)), _) => resume::resume(&host, &args).await,
+        }
+    });
+    // A search that was cancelled need not finish.
+    runtime.shutdown_background();
+    exit
+}
+
+fn is_bad_input(error: &Report) -> bool {
+    let unusable_run = error
+        .downcast_ref()
+        .is_some_and(|error: &StoreError| !matches!(error, StoreError::Io { .. } | StoreError::Locked(_)));
+    unusable_run || error.is::<ConfigError>() || error.is::<Refusal>()
+}

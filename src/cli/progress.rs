@@ -1,0 +1,132 @@
+//! Live progress without the cockpit: a line on stderr for each thing that happens, under spinners
+//! when stderr is a terminal.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar};
+
+use super::console;
+use crate::budget::CallId;
+use crate::engine::{Follower, Handle};
+use crate::report::SCRIPTED_NOTICE;
+use crate::review::{Answer, Side};
+use crate::run::{Call, CallEvent, Event, RunState};
+use crate::store::StoreError;
+use crate::text::{counted, listed, one_line, thousands};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Halt {
+    Paused,
+    Ended,
+}
+
+pub(super) struct Progress {
+    run: Follower,
+    /// Events up to this number are from before a resume.
+    seen: u64,
+    json: bool,
+    display: MultiProgress,
+    spinners: BTreeMap<CallId, ProgressBar>,
+}
+
+impl Progress {
+    pub(super) fn new(handle: &Handle, seen: u64, json: bool) -> Result<Self, StoreError> {
+        let run = handle.follow()?;
+        let plan = &run.state.plan;
+        console::err(&format!("Reviewing \"{}\" in {}\n", plan.brief.title, handle.folder().display()));
+        if plan.scripted {
+            console::err(&format!("{SCRIPTED_NOTICE}\n"));
+        }
+        Ok(Self { run, seen, json, display: MultiProgress::new(), spinners: BTreeMap::new() })
+    }
+
+    pub(super) async fn follow(&mut self) -> Result<Halt, StoreError> {
+        while self.run.has_more().await {
+            while let Some(record) = self.run.advance()? {
+                if record.seq <= self.seen {
+                    continue;
+                }
+                if self.json {
+                    self.display.suspend(|| console::json_line(&record));
+                }
+                self.spin(&record.event);
+                if let Some(line) = describe(&self.run.state, &record.event) {
+                    self.display.suspend(|| console::err(&format!("{line}\n")));
+                }
+                if record.event == Event::Paused {
+                    return Ok(Halt::Paused);
+                }
+            }
+        }
+        Ok(Halt::Ended)
+    }
+
+    fn spin(&mut self, event: &Event) {
+        let Some(call) =
+            event.call().and_then(|id| self.run.state.calls.get(id.0)).filter(|_| !self.display.is_hidden())
+        else {
+            return;
+        };
+        if !call.is_running() {
+            return self.spinners.remove(&call.id).iter().for_each(ProgressBar::finish_and_clear);
+        }
+        let spinner = self.spinners.entry(call.id).or_insert_with(|| {
+            let spinner = self.display.add(ProgressBar::new_spinner());
+            spinner.enable_steady_tick(Duration::from_millis(120));
+            spinner
+        });
+        let (account, written) =
+            (self.run.state.ledger.account(call.id), call.raw_answers().map(str::len).sum::<usize>());
+        let doing = if call.sent_at.is_some() {
+            format!("{} bytes written", thousands(written as u64))
+        } else {
+            "waiting".into()
+        };
+        spinner.set_message(format!(
+            "{:18} {:.4} + {:.4} held  {doing}",
+            call.task, account.spent, account.held
+        ));
+    }
+}
+
+fn describe(state: &RunState, event: &Event) -> Option<String> {
+    let call = state.calls.get(event.call()?.0)?;
+    let line = |mark: char, text: &str| Some(format!("  {mark} {:18} {}", call.task, one_line(text)));
+    match event {
+        Event::CallOpened { task, .. } => {
+            let previous = call.id.0.checked_sub(1).map(|index| &state.calls[index]);
+            let continues = previous.is_some_and(|previous| {
+                previous.task.step() == task.step() && state.is_current_attempt(previous)
+            });
+            (!continues).then(|| format!("Round {}: {}", task.step().round(), task.step()))
+        }
+        Event::Answered { answer, .. } => line('✓', &gist(state, call, answer)),
+        Event::Call(CallEvent::Skipped { skip, .. }) => line('⚠', &format!("skipped: {}", skip.message)),
+        Event::Call(CallEvent::Warned { message, .. }) => line('⚠', message),
+        Event::Call(CallEvent::Noted { message: text, .. } | CallEvent::ToolUsed { summary: text, .. }) => {
+            line('·', text)
+        }
+        _ => None,
+    }
+}
+
+fn gist(state: &RunState, call: &Call, answer: &Answer) -> String {
+    match answer {
+        Answer::Proposal(proposal) => proposal.title.clone(),
+        Answer::Critique(critique) => counted(critique.findings.len(), "finding"),
+        Answer::Rebuttal(rebuttal) if call.task.role().side().is_some() => {
+            format!(
+                "{}, {}",
+                counted(rebuttal.responses.len(), "answer"),
+                counted(rebuttal.objections.len(), "objection")
+            )
+        }
+        Answer::Rebuttal(rebuttal) => format!("{} pressed", counted(rebuttal.presses.len(), "finding")),
+        Answer::Scores(scores) => listed(
+            Side::BOTH
+                .into_iter()
+                .filter_map(|side| Some(format!("{side} {:.2}", scores.total(side, &state.plan.rubric)?))),
+        ),
+    }
+}

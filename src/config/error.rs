@@ -1,0 +1,47 @@
+//! What the user is told when their input cannot be used: one sentence, with a next step.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::review::Role;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ConfigError {
+    #[error("cannot read the {what} {}: {}; check the path", path.display(), cause.kind())]
+    Unreadable { what: &'static str, path: PathBuf, cause: io::Error },
+    #[error("the {what} {} is not text; save it as UTF-8", path.display())]
+    NotText { what: &'static str, path: PathBuf },
+    #[error("the {what} {} is over the limit of 1 MiB; shorten it", path.display())]
+    TooLarge { what: &'static str, path: PathBuf },
+    #[error("the brief {} is empty; describe the system, the decision and the constraints in it", .0.display())]
+    EmptyBrief(PathBuf),
+    #[error("{}, line {line}: {message}", path.display())]
+    Malformed { path: PathBuf, line: usize, message: String },
+    #[error("{0}")]
+    Invalid(String),
+    #[error(
+        "no backend was found; set ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY or GEMINI_API_KEY, \
+         pass --backend ollama, llama-cpp or lm-studio for a local server, or try `archmesh-tui demo`"
+    )]
+    NoBackend,
+    #[error("no model is chosen for {role} on {backend}; pass --model{example}")]
+    NoModel { role: Role, backend: String, example: String },
+    #[error("there is no backend `{name}`; choose one of {known}, or define it in a file given by --config")]
+    UnknownBackend { name: String, known: String },
+    #[error(
+        "{backend} needs an API key; export {variable} in your shell (a project's .env is not trusted with keys)"
+    )]
+    MissingKey { backend: String, variable: String },
+    #[error(
+        "the model `{0}` has no price, so no cap could hold; check its id, or add its USD per million tokens \
+         to a file given by --config:\n\n[prices.{0:?}]\ninput = 2.0\noutput = 10.0"
+    )]
+    Unpriced(String),
+}
+
+impl ConfigError {
+    /// Whether the user has yet to set the product up, as against having made a mistake.
+    pub(crate) fn is_missing_setup(&self) -> bool {
+        matches!(self, Self::NoBackend)
+    }
+}

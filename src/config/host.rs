@@ -1,0 +1,36 @@
+//! What the process was started with. It is read once and passed in, so that nothing else looks at
+//! the environment.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+
+use directories::ProjectDirs;
+
+/// No `Debug`: the variables hold keys.
+#[derive(Clone, Default)]
+pub(crate) struct Host {
+    pub(crate) variables: BTreeMap<String, String>,
+    pub(crate) working_dir: PathBuf,
+    pub(crate) config_dir: Option<PathBuf>,
+    pub(crate) data_dir: Option<PathBuf>,
+}
+
+impl Host {
+    pub(crate) fn capture() -> io::Result<Self> {
+        let dirs = ProjectDirs::from("", "", "archmesh-tui");
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        Ok(Self {
+            variables: variables.collect(),
+            working_dir: std::env::current_dir()?,
+            config_dir: dirs.as_ref().map(|dirs| dirs.config_dir().to_owned()),
+            data_dir: dirs.as_ref().map(|dirs| dirs.data_dir().to_owned()),
+        })
+    }
+
+    /// A variable that is set but blank counts as unset.
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+}

@@ -1,0 +1,77 @@
+//! How the cockpit and other readers follow and steer a run.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::run::{Command, Event, Fold, Record, Refusal, RunState};
+use crate::store::{Feed, Journal, StoreError};
+
+#[derive(Clone)]
+pub(crate) struct Handle {
+    pub(super) folder: PathBuf,
+    pub(super) journal: Arc<Journal<RunState>>,
+    pub(super) stop: CancellationToken,
+    pub(super) ended: CancellationToken,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CommandError {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl Handle {
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(crate) fn state(&self) -> RunState {
+        self.journal.read(RunState::clone)
+    }
+
+    /// The number of the last event so far.
+    pub(crate) fn last_seq(&self) -> u64 {
+        self.journal.last_seq()
+    }
+
+    /// A reader that starts at the run's first event.
+    pub(crate) fn follow(&self) -> Result<Follower, StoreError> {
+        let state = self.journal.read(|state| RunState::new(state.plan.clone(), state.started_at));
+        Ok(Follower { state, feed: self.journal.feed()?, ended: self.ended.clone() })
+    }
+
+    pub(crate) fn send(&self, command: Command) -> Result<(), CommandError> {
+        self.journal.record_if(|state| Ok((state.admit(command)?, ())))
+    }
+
+    /// Ends all spending at once. The run can be resumed.
+    pub(crate) fn stop(&self) {
+        self.stop.cancel();
+    }
+}
+
+/// A reader's own copy of a run's state, kept up at the reader's pace.
+pub(crate) struct Follower {
+    pub(crate) state: RunState,
+    feed: Feed<Event>,
+    ended: CancellationToken,
+}
+
+impl Follower {
+    /// Folds and returns the next event, if one is waiting.
+    pub(crate) fn advance(&mut self) -> Result<Option<Record<Event>>, StoreError> {
+        Ok(self.feed.try_next()?.inspect(|record| self.state.apply(record)))
+    }
+
+    /// Waits for an event. Returns `false` once the engine has ended and none is left.
+    pub(crate) async fn has_more(&mut self) -> bool {
+        tokio::select! {
+            () = self.feed.ready() => true,
+            () = self.ended.cancelled() => self.feed.is_behind(),
+        }
+    }
+}

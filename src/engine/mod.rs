@@ -1,0 +1,155 @@
+//! Runs a review: the three rounds, their prompts and the pause.
+//!
+//! The engine keeps nothing in its head. It asks the state what is due, does it, and asks again,
+//! so starting and resuming are the same loop.
+
+mod handle;
+mod material;
+mod prompt;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use handle::{Follower, Handle};
+
+use crate::agent::{self, Connection, Job};
+use crate::budget::{CallId, Usd};
+use crate::review::{Task, Verdict};
+use crate::run::{CallEvent, Event, Plan, RunState, SkipReason, Status};
+use crate::store::{Journal, RunFolder, StoreError};
+use crate::tools::{Repo, Toolbox};
+use prompt::Prompt;
+
+/// What a plan's names stand for.
+pub(crate) struct Resources {
+    /// One for each backend that a seat names.
+    pub(crate) connections: BTreeMap<String, Connection>,
+    pub(crate) repo: Option<Arc<Repo>>,
+}
+
+pub(crate) struct Engine {
+    folder: RunFolder,
+    journal: Arc<Journal<RunState>>,
+    resources: Resources,
+    stop: CancellationToken,
+    ended: CancellationToken,
+}
+
+impl Engine {
+    /// Cancelling `stop` ends all spending at once, and leaves the run resumable.
+    pub(crate) fn new(
+        folder: RunFolder,
+        journal: Journal<RunState>,
+        resources: Resources,
+        stop: CancellationToken,
+    ) -> Self {
+        Self { folder, journal: Arc::new(journal), resources, stop, ended: CancellationToken::new() }
+    }
+
+    /// Goes on under `plan`, and closes the books on what a crash left open.
+    pub(crate) fn resume(&self, plan: Plan) -> Result<(), StoreError> {
+        let state = self.journal.read(RunState::clone);
+        self.journal.record(Event::Resumed { plan: plan.into() })?;
+        for (call, reservation) in state.ledger.unsettled() {
+            self.journal.record(CallEvent::forfeit(call, reservation))?;
+        }
+        for call in state.calls.iter().filter(|call| call.is_running()) {
+            let skip = SkipReason::Interrupted.because("The process ended during this call.");
+            self.journal.record(CallEvent::Skipped { call: call.id, skip })?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn handle(&self) -> Handle {
+        Handle {
+            folder: self.folder.path().to_owned(),
+            journal: Arc::clone(&self.journal),
+            stop: self.stop.clone(),
+            ended: self.ended.clone(),
+        }
+    }
+
+    /// Runs until there is a verdict or the run is stopped.
+    pub(crate) async fn run(self) -> Result<(), StoreError> {
+        let _ended = self.ended.drop_guard_ref();
+        let driven = self.drive().await;
+        driven.and(self.save().await)
+    }
+
+    async fn drive(&self) -> Result<(), StoreError> {
+        while !self.stop.is_cancelled() {
+            if self.journal.read(RunState::awaits_human) {
+                self.journal.record(Event::Paused)?;
+                self.save().await?;
+                self.stop
+                    .run_until_cancelled(self.journal.wait_until(|state| state.status != Status::Paused))
+                    .await;
+                continue;
+            }
+            let calls = self.journal.read(RunState::next_calls);
+            if calls.is_empty() {
+                let verdict = self.journal.read(|state| Verdict::reach(&state.plan.rubric, &state.ballots()));
+                return self.journal.record(Event::Finished { verdict });
+            }
+            self.folder.publish(&self.journal)?;
+            self.step(calls).await?;
+        }
+        // A run that is left at its pause is still paused.
+        match self.journal.read(|state| state.status) {
+            Status::Paused => Ok(()),
+            _ => self.journal.record(Event::Canceled),
+        }
+    }
+
+    async fn save(&self) -> Result<(), StoreError> {
+        self.journal.sync().await?;
+        self.folder.publish(&self.journal)
+    }
+
+    async fn step(&self, calls: Vec<(Task, Option<Usd>)>) -> Result<(), StoreError> {
+        let mut funded = Vec::new();
+        for (task, cap) in calls {
+            let call = self.journal.read(|state| CallId(state.calls.len()));
+            self.journal.record(Event::CallOpened { call, task, cap: cap.unwrap_or_default() })?;
+            match cap {
+                Some(_) => funded.push((call, task)),
+                None => {
+                    let skip =
+                        SkipReason::Budget.because("The budget could not cover it. Raise it with --budget.");
+                    self.journal.record(CallEvent::Skipped { call, skip })?;
+                }
+            }
+        }
+        // Opening a call seals the findings, so no veto can come between this copy and the prompts.
+        let state = self.journal.read(RunState::clone);
+        join_all(funded.into_iter().map(|(call, task)| self.call(&state, call, task)))
+            .await
+            .into_iter()
+            .collect()
+    }
+
+    async fn call(&self, state: &RunState, call: CallId, task: Task) -> Result<(), StoreError> {
+        let (plan, prompt) = (&state.plan, Prompt::new(state, task));
+        let (seat, form) = (plan.seat(task.role()), prompt.form());
+        let job = Job {
+            call,
+            label: task.slug(),
+            seat,
+            connection: &self.resources.connections[&seat.backend],
+            system: prompt::SYSTEM.trim().to_owned(),
+            prompts: Box::new(prompt.versions()),
+            tools: Toolbox::reading(self.resources.repo.clone().filter(|_| plan.reads_repo(task))),
+            room: plan.output_room(task),
+            schema_name: form.name(),
+            shape: form.shape(&prompt.disguise),
+            accept: &|raw| form.read(raw, &prompt.disguise).map(|answer| Event::Answered { call, answer }),
+        };
+        agent::call(&self.journal, job, &self.stop).await
+    }
+}
+
+#[cfg(test)]
+mod tests;

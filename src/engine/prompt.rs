@@ -1,0 +1,119 @@
+//! What each task is asked: its form, and its prompt from the templates in `assets/prompts`.
+
+use std::sync::LazyLock;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use regex::Regex;
+use serde_json::json;
+
+use super::material::{Detail, Material};
+use crate::review::{Disguise, Form, Role, Task};
+use crate::run::RunState;
+
+pub(super) const SYSTEM: &str = include_str!("../../assets/prompts/system.md");
+
+static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let load = || {
+        let mut templates = Environment::new();
+        templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
+        templates.set_undefined_behavior(UndefinedBehavior::Strict);
+        templates.add_filter("quoted", quoted);
+        templates.add_template("material", include_str!("../../assets/prompts/material.md"))?;
+        templates.add_template("proposal", include_str!("../../assets/prompts/proposal.md"))?;
+        templates.add_template("critique", include_str!("../../assets/prompts/critique.md"))?;
+        templates.add_template("defence", include_str!("../../assets/prompts/defence.md"))?;
+        templates.add_template("press", include_str!("../../assets/prompts/press.md"))?;
+        templates.add_template("scores", include_str!("../../assets/prompts/scores.md"))?;
+        Ok::<_, minijinja::Error>(templates)
+    };
+    load().expect("the bundled prompts are tested")
+});
+
+/// Keeps quoted material from closing the tag that it stands in.
+fn quoted(text: &str) -> String {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)<(/?(?:brief|proposal|findings|objections)\b)").expect("the pattern is tested")
+    });
+    TAG.replace_all(text, "&lt;$1").into_owned()
+}
+
+pub(super) struct Prompt<'a> {
+    state: &'a RunState,
+    task: Task,
+    pub(super) disguise: Disguise,
+}
+
+impl<'a> Prompt<'a> {
+    pub(super) fn new(state: &'a RunState, task: Task) -> Self {
+        let plan = &state.plan;
+        let disguise = if task.role().is_judge() {
+            // A model's name is left alone if it could be a plain word, or the brief is about it.
+            let models =
+                plan.seats.values().map(|seat| &seat.model).chain(state.calls.iter().map(|call| &call.model));
+            let telling = models.filter(|model| model.len() > 3 && !model.chars().all(char::is_alphabetic));
+            let models = telling.filter(|model| !plan.brief.text.contains(*model)).cloned().collect();
+            Disguise::for_judges(&plan.aliases, &state.findings, models)
+        } else {
+            Disguise::for_debate(&plan.aliases)
+        };
+        Self { state, task, disguise }
+    }
+
+    pub(super) fn form(&self) -> Form<'a> {
+        match self.task {
+            Task::Proposal { .. } => Form::Proposal,
+            Task::Critique { .. } => Form::Critique { proposals: self.material().sides() },
+            Task::Rebuttal { by, against } => {
+                let findings = self.state.findings_open_to(by, against);
+                let rival = against.side().filter(|&side| self.state.proposal(side).is_some());
+                if by.side().is_some() { Form::Defence { findings, rival } } else { Form::Press { findings } }
+            }
+            Task::Scores { .. } => {
+                Form::Scores { proposals: self.material().sides(), rubric: &self.state.plan.rubric }
+            }
+        }
+    }
+
+    /// The whole prompt, then each shorter one.
+    pub(super) fn versions(&self) -> impl Iterator<Item = String> + Send {
+        let mut last = None;
+        Detail::LEVELS.into_iter().filter_map(move |detail| {
+            let proposals = self.material().proposals(detail);
+            let differs = last.as_ref() != Some(&proposals);
+            differs.then(|| self.render(last.insert(proposals), detail))
+        })
+    }
+
+    fn render(&self, proposals: &[serde_json::Value], detail: Detail) -> String {
+        let (plan, role) = (&self.state.plan, self.task.role());
+        let token = |side| plan.aliases.token(side);
+        let (template, open, rival) = match self.form() {
+            Form::Proposal => ("proposal", Vec::new(), None),
+            Form::Critique { .. } => ("critique", Vec::new(), None),
+            Form::Defence { findings, rival } => ("defence", findings, rival),
+            Form::Press { findings } => ("press", findings, None),
+            Form::Scores { .. } => ("scores", Vec::new(), None),
+        };
+        let context = json!({
+            "brief": plan.brief.text.trim(),
+            "proposals": proposals,
+            "subject": if proposals.len() > 1 { "either proposal" } else { "this proposal" },
+            "abridged": detail != Detail::WHOLE,
+            "reads_repo": plan.reads_repo(self.task),
+            "economist": role == Role::Economist,
+            "own": role.side().map(token),
+            "mandate": role.side().map(|side| &plan.mandates[side]),
+            "rival": rival.map(token),
+            "open": open,
+            "criteria": plan.rubric.criteria,
+        });
+        let rendered = TEMPLATES.get_template(template).and_then(|template| template.render(Serde(&context)));
+        rendered.expect("the bundled prompts are tested").trim().to_owned()
+    }
+
+    fn material(&self) -> Material<'_> {
+        Material { state: self.state, task: self.task, disguise: &self.disguise }
+    }
+}

@@ -1,0 +1,5 @@
+//! The `archmesh-tui` command.
+
+fn main() -> std::process::ExitCode {
+    archmesh_tui::main()
+}

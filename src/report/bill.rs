@@ -1,0 +1,92 @@
+//! The bill: every call that was made, failed ones too.
+
+use serde::Serialize;
+
+use crate::budget::Usd;
+use crate::review::Role;
+use crate::run::{CallStatus, RunState};
+use crate::text::{one_line, thousands};
+
+/// The content of `usage.json`.
+#[derive(Debug, Serialize)]
+pub(crate) struct Bill<'a> {
+    pub(crate) total_usd: Usd,
+    pub(crate) budget_usd: Usd,
+    /// The figures are the demo's, and nothing was spent.
+    scripted: bool,
+    pub(crate) calls: Vec<Line<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Line<'a> {
+    round: u8,
+    role: Role,
+    call: String,
+    backend: &'a str,
+    model: &'a str,
+    status: &'static str,
+    usd: Usd,
+    cap_usd: Usd,
+    /// Cached ones included.
+    input_tokens: u64,
+    cache_read_tokens: u64,
+    cache_write_tokens: u64,
+    output_tokens: u64,
+    requests: u32,
+    estimated: bool,
+}
+
+impl<'a> Bill<'a> {
+    pub(super) fn of(state: &'a RunState) -> Self {
+        let lines = state.calls.iter().map(|call| Line {
+            round: call.task.step().round(),
+            role: call.task.role(),
+            call: call.task.slug(),
+            backend: &call.backend,
+            model: &call.model,
+            status: match call.status {
+                CallStatus::Running => "running",
+                CallStatus::Answered(_) => "answered",
+                CallStatus::Skipped(_) => "skipped",
+            },
+            usd: state.ledger.account(call.id).spent,
+            cap_usd: state.ledger.account(call.id).limit,
+            input_tokens: call.usage.total_input(),
+            cache_read_tokens: call.usage.cache_read,
+            cache_write_tokens: call.usage.cache_write,
+            output_tokens: call.usage.output,
+            requests: call.requests,
+            estimated: call.estimated,
+        });
+        let total = state.ledger.total();
+        Self {
+            total_usd: total.spent,
+            budget_usd: total.limit,
+            scripted: state.plan.scripted,
+            calls: lines.collect(),
+        }
+    }
+}
+
+/// The table that closes a headless run.
+pub(crate) fn usage_table(state: &RunState) -> String {
+    let bill = Bill::of(state);
+    let width = bill.calls.iter().map(|line| line.call.len()).max().unwrap_or(0);
+    let rows = bill.calls.iter().map(|line| {
+        let Line { round, call, usd, .. } = line;
+        let (input, output) = (thousands(line.input_tokens), thousands(line.output_tokens));
+        let skipped = if line.status == "skipped" { "  skipped" } else { "" };
+        let estimated = if line.estimated { "  estimated" } else { "" };
+        let model = one_line(line.model);
+        format!("  round {round} / {call:width$} {usd:>8.4} {input:>8} in {output:>7} out  {model}{skipped}{estimated}\n")
+    });
+    let scripted = if bill.scripted { " (scripted; nothing was spent)" } else { "" };
+    let width = width + "round 1 / ".len();
+    format!(
+        "=== Usage Summary ===\n{}  {:width$} {:>8.4} of a {} budget{scripted}\n",
+        rows.collect::<String>(),
+        "total",
+        bill.total_usd,
+        bill.budget_usd,
+    )
+}

@@ -1,0 +1,76 @@
+//! A plan's seats as a table, for the preflight screen and `--dry-run`.
+
+use crate::budget::{PriceTable, Usd};
+use crate::review::{Policy, Role};
+use crate::run::{Hold, Plan};
+
+pub(crate) struct Seating {
+    pub(crate) rows: Vec<SeatRow>,
+    pub(crate) repo: String,
+    /// Where the prices come from, if any seat is paid for.
+    pub(crate) prices: Option<String>,
+}
+
+pub(crate) struct SeatRow {
+    /// `None` for the rebuttals.
+    pub(crate) role: Option<Role>,
+    /// As flags and files name it.
+    pub(crate) key: String,
+    pub(crate) title: String,
+    pub(crate) model: String,
+    pub(crate) price: String,
+    pub(crate) policy: Policy,
+    pub(crate) cap: String,
+    pub(crate) hold: Hold,
+}
+
+impl Seating {
+    pub(crate) fn of(plan: &Plan) -> Self {
+        let mut rows: Vec<SeatRow> = plan
+            .seats
+            .iter()
+            .map(|(&role, seat)| SeatRow {
+                role: Some(role),
+                key: role.to_string(),
+                title: role.title(),
+                model: format!("{} → {}", seat.backend, seat.model),
+                price: if seat.price.is_free() {
+                    "free".into()
+                } else {
+                    format!("{} / {}", seat.price.input, seat.price.output)
+                },
+                policy: seat.policy,
+                cap: seat.cap.usd.to_string(),
+                hold: seat.hold,
+            })
+            .collect();
+        rows.insert(Role::DEBATERS.len(), rebuttals(plan));
+
+        let repo = match &plan.repo {
+            Some(_) if plan.scripted => "a small sample that comes with the demo".into(),
+            Some(path) if plan.tasks().any(|task| plan.reads_repo(task)) => path.display().to_string(),
+            _ => "none; no file is read".into(),
+        };
+        let is_paid = !plan.scripted && plan.seats.values().any(|seat| !seat.price.is_free());
+        let prices = is_paid.then(|| {
+            format!("list prices of {}, unless your config sets its own", PriceTable::bundled().as_of)
+        });
+        Self { rows, repo, prices }
+    }
+}
+
+fn rebuttals(plan: &Plan) -> SeatRow {
+    let caps: Vec<Usd> = plan.topology.rebuttals().map(|task| plan.cap(task).usd).collect();
+    let (lowest, highest) =
+        (caps.iter().min().copied().unwrap_or_default(), caps.iter().max().copied().unwrap_or_default());
+    SeatRow {
+        role: None,
+        key: format!("rebuttals (×{})", caps.len()),
+        title: format!("Rebuttals ×{}", caps.len()),
+        model: format!("each role's own ({})", plan.topology),
+        price: String::new(),
+        policy: plan.rebuttal_policy,
+        cap: if lowest == highest { highest.to_string() } else { format!("≤{highest}") },
+        hold: Hold::Hard,
+    }
+}

@@ -1,0 +1,168 @@
+//! What each task is asked to fill in, and reading the model's text into an answer.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::rebuttal::{Objection, Press};
+use super::{
+    BySide, Critique, Disguise, FindingId, Order, Proposal, Rebuttal, Response, Rubric, Scores, Shape, Side,
+};
+use crate::text;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Answer {
+    Proposal(Box<Proposal>),
+    Critique(Critique),
+    Rebuttal(Rebuttal),
+    Scores(Scores),
+}
+
+/// The form that a call must fill in.
+#[derive(Clone, Debug)]
+pub(crate) enum Form<'a> {
+    Proposal,
+    Critique {
+        proposals: Vec<Side>,
+    },
+    /// An architect answers `findings`, and objects to the `rival` proposal if it faces one.
+    Defence {
+        findings: Vec<FindingId>,
+        rival: Option<Side>,
+    },
+    /// The critic or the economist presses some of `findings`.
+    Press {
+        findings: Vec<FindingId>,
+    },
+    /// `proposals` are in the order shown.
+    Scores {
+        proposals: Vec<Side>,
+        rubric: &'a Rubric,
+    },
+}
+
+impl Form<'_> {
+    /// The schema's name.
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Self::Proposal => "proposal",
+            Self::Critique { .. } => "critique",
+            Self::Defence { .. } | Self::Press { .. } => "rebuttal",
+            Self::Scores { .. } => "scores",
+        }
+    }
+
+    pub(crate) fn shape(&self, disguise: &Disguise) -> Shape {
+        match self {
+            Self::Proposal => Proposal::shape(),
+            Self::Critique { proposals } => {
+                Critique::shape(Shape::choice(proposals.iter().map(|&side| disguise.aliases().token(side))))
+            }
+            Self::Defence { findings, rival } => {
+                let responses = (!findings.is_empty()).then(|| ("responses", Response::shape(findings)));
+                Shape::object(responses.into_iter().chain(rival.map(|_| ("objections", Objection::shape()))))
+            }
+            Self::Press { findings } => Shape::object([("presses", Press::shape(findings))]),
+            Self::Scores { proposals, rubric } => Scores::shape(rubric, proposals.len()),
+        }
+    }
+
+    /// The answer in `raw`, or what is wrong with it, worded for the model to repair.
+    pub(crate) fn read(&self, raw: &str, disguise: &Disguise) -> Result<Answer, String> {
+        let json = text::outermost_object(raw).ok_or("there is no JSON object in it")?;
+        let value = serde_json::from_str(json).map_err(|error| format!("it is not valid JSON: {error}"))?;
+        let mut value =
+            self.shape(disguise).conform(&value, &|text| disguise.reveal(text::clean(text).trim()))?;
+        Ok(match self {
+            Self::Proposal => Answer::Proposal(typed(value)?),
+            Self::Critique { .. } => {
+                for finding in value["findings"].as_array_mut().into_iter().flatten() {
+                    finding["target"] =
+                        json!(finding["target"].as_str().and_then(|token| disguise.aliases().side(token)));
+                }
+                Answer::Critique(typed(value)?)
+            }
+            Self::Defence { findings, .. } => Answer::Rebuttal(keep_known(value, "responses", findings)?),
+            Self::Press { findings } => Answer::Rebuttal(keep_known(value, "presses", findings)?),
+            Self::Scores { proposals, .. } => {
+                let mut marks = BySide::<Value>::default();
+                for (&side, position) in proposals.iter().zip(Order::POSITIONS) {
+                    marks[side] = value[position].take();
+                }
+                value["marks"] = json!(marks);
+                Answer::Scores(typed(value)?)
+            }
+        })
+    }
+}
+
+fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+    serde_json::from_value(value).map_err(|error| error.to_string())
+}
+
+/// Drops the points in `field` that name none of `findings`, and flags their ids.
+fn keep_known(mut value: Value, field: &str, findings: &[FindingId]) -> Result<Rebuttal, String> {
+    let mut dropped = Vec::new();
+    if let Some(points) = value.get_mut(field).and_then(Value::as_array_mut) {
+        points.retain(|point| {
+            let id = point["finding"].as_str().unwrap_or_default();
+            let known = id.parse().is_ok_and(|id| findings.contains(&id));
+            if !known {
+                dropped.push(text::clip(&text::one_line(id), 12).into_owned());
+            }
+            known
+        });
+    }
+    Ok(Rebuttal { dropped, ..typed(value)? })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::review::Aliases;
+
+    fn disguise() -> Disguise {
+        Disguise::for_debate(&Aliases::draw(&mut fastrand::Rng::with_seed(1), ""))
+    }
+
+    #[test]
+    fn a_critic_can_only_press_surviving_findings() {
+        let press = |id| json!({"finding": id, "argument": format!("about {id}"), "severity": "major"});
+        let raw = json!({
+            "presses": [press("c1"), press("C2"), press("new")],
+            "objections": [{"objection": "the vetoed point again", "severity": "major"}],
+        });
+        let form = Form::Press { findings: vec!["C1".parse().unwrap()] };
+        let Ok(Answer::Rebuttal(rebuttal)) = form.read(&raw.to_string(), &disguise()) else { panic!() };
+        assert_eq!(rebuttal.presses.iter().map(|press| &press.argument).collect::<Vec<_>>(), ["about c1"]);
+        assert_eq!(rebuttal.objections, []);
+        assert_eq!(rebuttal.dropped, ["C2", "NEW"]);
+    }
+
+    #[test]
+    fn scores_by_position_map_back_to_their_authors() {
+        let rubric = Rubric::default();
+        let card = |score: u8| -> Value {
+            rubric
+                .criteria
+                .iter()
+                .map(|criterion| (criterion.key.clone(), json!({"reason": "", "score": score})))
+                .collect()
+        };
+        let raw = json!({"first": card(9), "second": card(3), "would_change_my_mind": ""});
+        let form = Form::Scores { proposals: vec![Side::B, Side::A], rubric: &rubric };
+        let Ok(Answer::Scores(scores)) = form.read(&raw.to_string(), &disguise()) else { panic!() };
+        assert_eq!((scores.total(Side::A, &rubric), scores.total(Side::B, &rubric)), (Some(3.0), Some(9.0)));
+    }
+
+    #[test]
+    fn a_truncated_answer_is_never_taken_for_a_whole_one() {
+        let disguise = disguise();
+        let finding = json!({"target": disguise.aliases().token(Side::A), "claim": "a", "remedy": "b", "severity": "minor"});
+        let whole = json!({"findings": [finding, finding]}).to_string();
+        let form = Form::Critique { proposals: vec![Side::A] };
+        assert!(form.read(&whole, &disguise).is_ok());
+        assert!((0..whole.len()).all(|end| form.read(&whole[..end], &disguise).is_err()));
+    }
+}

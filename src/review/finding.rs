@@ -1,0 +1,333 @@
+//! Findings against the proposals, and what the human does to them.
+//!
+//! The findings as they stand are always the models' originals with the interventions replayed
+//! over them, so an undo is exact and the decision can disclose every change.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Role, Shape, Side};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Severity {
+    Blocker,
+    Major,
+    Minor,
+}
+
+impl Severity {
+    pub(super) fn shape() -> Shape {
+        Shape::choice([Self::Blocker, Self::Major, Self::Minor])
+    }
+
+    /// The next one up, and round again from the bottom.
+    pub(crate) fn cycled(self) -> Self {
+        match self {
+            Self::Minor => Self::Major,
+            Self::Major => Self::Blocker,
+            Self::Blocker => Self::Minor,
+        }
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Blocker => "blocker",
+            Self::Major => "major",
+            Self::Minor => "minor",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Source {
+    Critic,
+    Economist,
+    Human,
+}
+
+/// `C1` from the critic, `E1` from the economist, `H1` from the human.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub(crate) struct FindingId(Source, usize);
+
+impl FindingId {
+    /// The id of the finding at `index` in the critique by `role`.
+    pub(crate) fn in_critique(role: Role, index: usize) -> Self {
+        Self(if role == Role::Economist { Source::Economist } else { Source::Critic }, index + 1)
+    }
+
+    /// `None` for the human.
+    pub(crate) fn author(self) -> Option<Role> {
+        match self.0 {
+            Source::Critic => Some(Role::Critic),
+            Source::Economist => Some(Role::Economist),
+            Source::Human => None,
+        }
+    }
+}
+
+impl fmt::Display for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let letter = match self.0 {
+            Source::Critic => 'C',
+            Source::Economist => 'E',
+            Source::Human => 'H',
+        };
+        f.pad(&format!("{letter}{}", self.1))
+    }
+}
+
+impl FromStr for FindingId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parse = || {
+            let (letter, number) = text.trim().split_at_checked(1)?;
+            let source = match letter {
+                "C" | "c" => Source::Critic,
+                "E" | "e" => Source::Economist,
+                "H" | "h" => Source::Human,
+                _ => return None,
+            };
+            Some(Self(source, number.parse().ok()?))
+        };
+        parse().ok_or_else(|| "expected a finding's id, such as C1 or E2".into())
+    }
+}
+
+impl From<FindingId> for String {
+    fn from(id: FindingId) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for FindingId {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// What a finding says. It displays, and parses, as the text that a human edits.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Wording {
+    pub(crate) claim: String,
+    pub(crate) remedy: String,
+}
+
+const REMEDY_LABEL: &str = "Remedy:";
+
+impl fmt::Display for Wording {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.remedy.as_str() {
+            "" => f.write_str(&self.claim),
+            remedy => write!(f, "{}\n\n{REMEDY_LABEL} {remedy}", self.claim),
+        }
+    }
+}
+
+impl From<&str> for Wording {
+    fn from(text: &str) -> Self {
+        let (claim, remedy) = text.rsplit_once(REMEDY_LABEL).unwrap_or((text, ""));
+        Self { claim: claim.trim().into(), remedy: remedy.trim().into() }
+    }
+}
+
+/// The content of a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Attack {
+    pub(crate) target: Side,
+    #[serde(flatten)]
+    pub(crate) wording: Wording,
+    pub(crate) severity: Severity,
+}
+
+/// The answer of the critic or the economist. It has no summary, which could repeat a finding
+/// that the human vetoes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Critique {
+    pub(crate) findings: Vec<Attack>,
+}
+
+impl Critique {
+    pub(super) fn shape(targets: Shape) -> Shape {
+        let finding = Shape::object([
+            ("target", targets),
+            ("claim", Shape::Text(500)),
+            ("remedy", Shape::Text(300)),
+            ("severity", Severity::shape()),
+        ]);
+        Shape::object([("findings", finding.list(0, 6))])
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub(crate) enum Intervention {
+    Veto { finding: FindingId },
+    Restore { finding: FindingId },
+    Edit { finding: FindingId, wording: Wording },
+    Regrade { finding: FindingId, severity: Severity },
+    Add { attack: Attack },
+}
+
+impl Intervention {
+    /// The existing finding that this changes.
+    pub(crate) fn subject(&self) -> Option<FindingId> {
+        match *self {
+            Self::Veto { finding }
+            | Self::Restore { finding }
+            | Self::Edit { finding, .. }
+            | Self::Regrade { finding, .. } => Some(finding),
+            Self::Add { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Finding {
+    pub(crate) id: FindingId,
+    #[serde(flatten)]
+    pub(crate) attack: Attack,
+    pub(crate) vetoed: bool,
+    /// What the model wrote, if the human changed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) original: Option<Attack>,
+}
+
+impl Finding {
+    /// What the human did to it, in a word.
+    pub(crate) fn change(&self) -> Option<&'static str> {
+        match self {
+            Self { vetoed: true, .. } => Some("vetoed"),
+            Self { original: Some(_), .. } => Some("edited"),
+            _ => self.id.author().is_none().then_some("added"),
+        }
+    }
+
+    pub(crate) fn is_touched_by_human(&self) -> bool {
+        self.change().is_some()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Findings {
+    raised: Vec<Finding>,
+    interventions: Vec<Intervention>,
+    current: Vec<Finding>,
+}
+
+impl Findings {
+    /// The critic's, then the economist's, then the human's.
+    pub(crate) fn all(&self) -> &[Finding] {
+        &self.current
+    }
+
+    /// The only findings that a prompt may carry.
+    pub(crate) fn surviving(&self) -> impl Iterator<Item = &Finding> {
+        self.current.iter().filter(|finding| !finding.vetoed)
+    }
+
+    pub(crate) fn get(&self, id: FindingId) -> Option<&Finding> {
+        self.current.iter().find(|finding| finding.id == id)
+    }
+
+    pub(crate) fn interventions(&self) -> &[Intervention] {
+        &self.interventions
+    }
+
+    pub(crate) fn raise(&mut self, by: Role, critique: &Critique) {
+        let numbered = critique.findings.iter().enumerate();
+        self.raised.extend(numbered.map(|(index, attack)| Finding {
+            id: FindingId::in_critique(by, index),
+            attack: attack.clone(),
+            vetoed: false,
+            original: None,
+        }));
+        self.raised.sort_by_key(|finding| finding.id);
+        self.replay();
+    }
+
+    pub(crate) fn intervene(&mut self, intervention: Intervention) {
+        self.interventions.push(intervention);
+        self.replay();
+    }
+
+    pub(crate) fn undo(&mut self) {
+        self.interventions.pop();
+        self.replay();
+    }
+
+    fn replay(&mut self) {
+        let mut current = self.raised.clone();
+        for intervention in &self.interventions {
+            let subject = current.iter_mut().find(|finding| Some(finding.id) == intervention.subject());
+            match (intervention, subject) {
+                (Intervention::Add { attack }, _) => {
+                    let id = FindingId(Source::Human, current.len() - self.raised.len() + 1);
+                    current.push(Finding { id, attack: attack.clone(), vetoed: false, original: None });
+                }
+                (Intervention::Veto { .. }, Some(finding)) => finding.vetoed = true,
+                (Intervention::Restore { .. }, Some(finding)) => finding.vetoed = false,
+                (Intervention::Edit { wording, .. }, Some(finding)) => {
+                    finding.attack.wording = wording.clone()
+                }
+                (Intervention::Regrade { severity, .. }, Some(finding)) => {
+                    finding.attack.severity = *severity
+                }
+                (_, None) => {}
+            }
+        }
+        for (finding, raised) in current.iter_mut().zip(&self.raised) {
+            finding.original = (finding.attack != raised.attack).then(|| raised.attack.clone());
+        }
+        self.current = current;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn attack(text: &str) -> Attack {
+        Attack { target: Side::A, wording: text.into(), severity: Severity::Major }
+    }
+
+    fn claims(findings: &Findings) -> Vec<String> {
+        findings
+            .surviving()
+            .map(|finding| format!("{} {}", finding.id, finding.attack.wording.claim))
+            .collect()
+    }
+
+    #[test]
+    fn interventions_apply_in_order_and_undo_exactly() {
+        let mut findings = Findings::default();
+        findings.raise(Role::Economist, &Critique { findings: vec![attack("dear")] });
+        findings.raise(Role::Critic, &Critique { findings: vec![attack("slow"), attack("odd")] });
+        let untouched = findings.clone();
+
+        findings.intervene(Intervention::Veto { finding: "c1".parse().unwrap() });
+        findings
+            .intervene(Intervention::Edit { finding: "E1".parse().unwrap(), wording: "very dear".into() });
+        findings.intervene(Intervention::Add { attack: attack("mine") });
+        assert_eq!(claims(&findings), ["C2 odd", "E1 very dear", "H1 mine"]);
+        assert_eq!(findings.all()[2].original, Some(attack("dear")));
+
+        (0..3).for_each(|_| findings.undo());
+        assert_eq!(findings, untouched);
+    }
+
+    #[test]
+    fn wording_survives_the_editor() {
+        let wording = Wording { claim: "Two\nlines".into(), remedy: "Fix it".into() };
+        assert_eq!(Wording::from(wording.to_string().as_str()), wording);
+        assert_eq!(Wording::from("Only a claim").remedy, "");
+    }
+}

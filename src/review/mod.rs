@@ -1,0 +1,26 @@
+//! The vocabulary and rules of a review: who takes part, what they answer, and how scores become
+//! a verdict. No clock, file or network.
+
+mod answer;
+mod blind;
+mod finding;
+mod proposal;
+mod rebuttal;
+mod role;
+mod rubric;
+mod scores;
+mod shape;
+mod task;
+mod verdict;
+
+pub(crate) use answer::{Answer, Form};
+pub(crate) use blind::{Aliases, Disguise};
+pub(crate) use finding::{Attack, Critique, Finding, FindingId, Findings, Intervention, Severity};
+pub(crate) use proposal::Proposal;
+pub(crate) use rebuttal::{Rebuttal, Response, Stance};
+pub(crate) use role::{BySide, Policy, Role, Side};
+pub(crate) use rubric::Rubric;
+pub(crate) use scores::{Order, Scores};
+pub(crate) use shape::Shape;
+pub(crate) use task::{Step, Task, Topology};
+pub(crate) use verdict::{Ballot, Outcome, Tally, Verdict, WINNING_MARGIN};

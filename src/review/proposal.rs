@@ -1,0 +1,82 @@
+//! An architect's answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Severity, Shape};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Proposal {
+    pub(crate) title: String,
+    pub(crate) summary: String,
+    pub(crate) components: Vec<Component>,
+    pub(crate) data_flow: Vec<Flow>,
+    pub(crate) trade_offs: Vec<String>,
+    pub(crate) running_costs: Vec<RunningCost>,
+    pub(crate) build_effort: String,
+    pub(crate) risks: Vec<Risk>,
+    pub(crate) assumptions: Vec<String>,
+    pub(crate) migration: Vec<MigrationStep>,
+    pub(crate) next_actions: Vec<String>,
+    pub(crate) revisit_when: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Component {
+    pub(crate) name: String,
+    pub(crate) responsibility: String,
+    pub(crate) technology: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Flow {
+    pub(crate) from: String,
+    pub(crate) carries: String,
+    pub(crate) to: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RunningCost {
+    pub(crate) item: String,
+    pub(crate) basis: String,
+    /// The architect's guess, kept as it was written.
+    pub(crate) monthly_usd: serde_json::Number,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Risk {
+    pub(crate) risk: String,
+    pub(crate) mitigation: String,
+    pub(crate) severity: Severity,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct MigrationStep {
+    pub(crate) step: String,
+    pub(crate) duration: String,
+}
+
+impl Proposal {
+    /// Items end in a short field: some models close an array early after long free text.
+    pub(super) fn shape() -> Shape {
+        let (name, sentence) = (|| Shape::Text(60), || Shape::Text(280));
+        let component = [("name", name()), ("responsibility", sentence()), ("technology", name())];
+        let flow = [("from", name()), ("carries", sentence()), ("to", name())];
+        let cost = [("item", name()), ("basis", sentence()), ("monthly_usd", Shape::Dollars)];
+        let risk = [("risk", sentence()), ("mitigation", sentence()), ("severity", Severity::shape())];
+        let step = [("step", sentence()), ("duration", name())];
+        Shape::object([
+            ("title", Shape::Text(80)),
+            ("summary", Shape::Text(800)),
+            ("components", Shape::object(component).list(1, 6)),
+            ("data_flow", Shape::object(flow).list(0, 6)),
+            ("trade_offs", sentence().list(0, 4)),
+            ("running_costs", Shape::object(cost).list(0, 5)),
+            ("build_effort", sentence()),
+            ("risks", Shape::object(risk).list(0, 4)),
+            ("assumptions", sentence().list(0, 4)),
+            ("migration", Shape::object(step).list(0, 5)),
+            ("next_actions", sentence().list(0, 4)),
+            ("revisit_when", sentence().list(0, 3)),
+        ])
+    }
+}

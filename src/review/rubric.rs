@@ -1,0 +1,47 @@
+//! The criteria that judges score, and their weights.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rubric {
+    pub(crate) criteria: Vec<Criterion>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Criterion {
+    /// Its property in the judges' answers.
+    pub(crate) key: String,
+    pub(crate) name: String,
+    /// For a narrow scoreboard.
+    pub(crate) short_name: String,
+    /// Relative to the other weights.
+    pub(crate) weight: f64,
+    pub(crate) question: String,
+    /// What a score of 2, 5 and 8 means.
+    pub(crate) two: String,
+    pub(crate) five: String,
+    pub(crate) eight: String,
+}
+
+impl Default for Rubric {
+    fn default() -> Self {
+        toml::from_str(include_str!("../../assets/rubric.toml")).expect("the bundled rubric is tested")
+    }
+}
+
+impl Rubric {
+    /// The part of the total that `criterion` makes up, in percent.
+    pub(crate) fn percent(&self, criterion: &Criterion) -> f64 {
+        100.0 * criterion.weight / self.criteria.iter().map(|criterion| criterion.weight).sum::<f64>()
+    }
+
+    /// The weighted mean of one score per criterion.
+    pub(crate) fn total(&self, scores: &[f64]) -> f64 {
+        self.criteria
+            .iter()
+            .zip(scores)
+            .map(|(criterion, score)| self.percent(criterion) * score)
+            .sum::<f64>()
+            / 100.0
+    }
+}

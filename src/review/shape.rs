@@ -1,0 +1,160 @@
+//! The shape of an answer: one definition gives both the JSON schema and the check.
+//!
+//! Schemas keep to the subset that every provider accepts: all fields required, none extra.
+
+use serde_json::{Map, Value, json};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Shape {
+    /// With the most characters that a local server may write.
+    Text(u32),
+    /// One of a fixed set.
+    Choice(Vec<String>),
+    /// Names something in the prompt. One that points nowhere is flagged later, not refused here.
+    Reference(Vec<String>),
+    /// From 0 to 10.
+    Score,
+    /// Whole dollars.
+    Dollars,
+    /// With the fewest items that are valid, and the most that a local server may write.
+    List(Box<Shape>, usize, usize),
+    Object(Vec<(String, Shape)>),
+}
+
+impl Shape {
+    pub(crate) fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
+        Self::Object(fields.into_iter().map(|(name, shape)| (name.to_owned(), shape)).collect())
+    }
+
+    pub(crate) fn choice(options: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self::Choice(options.into_iter().map(|option| option.to_string()).collect())
+    }
+
+    pub(crate) fn list(self, fewest: usize, most: usize) -> Self {
+        Self::List(Box::new(self), fewest, most)
+    }
+
+    /// For hosted providers, which refuse bounds on lengths and numbers.
+    pub(crate) fn schema(&self) -> Value {
+        self.to_schema(Self::schema)
+    }
+
+    /// For local servers, whose small models write until a bound stops them.
+    pub(crate) fn bounded_schema(&self) -> Value {
+        let mut schema = self.to_schema(Self::bounded_schema);
+        match *self {
+            Self::Text(most) => schema["maxLength"] = most.into(),
+            Self::List(_, _, most) => schema["maxItems"] = most.into(),
+            Self::Score | Self::Dollars => {
+                schema["minimum"] = 0.into();
+                schema["maximum"] = if matches!(self, Self::Score) { 10 } else { 9_999_999 }.into();
+            }
+            Self::Choice(_) | Self::Reference(_) | Self::Object(_) => {}
+        }
+        schema
+    }
+
+    fn to_schema(&self, inner: fn(&Self) -> Value) -> Value {
+        match self {
+            Self::Text(_) => json!({"type": "string"}),
+            Self::Choice(options) | Self::Reference(options) => json!({"type": "string", "enum": options}),
+            Self::Score | Self::Dollars => json!({"type": "integer"}),
+            Self::List(item, fewest, _) => json!({"type": "array", "items": inner(item), "minItems": fewest}),
+            Self::Object(fields) => json!({
+                "type": "object",
+                "properties": fields.iter().map(|(name, shape)| (name.clone(), inner(shape))).collect::<Map<_, _>>(),
+                "required": fields.iter().map(|(name, _)| name).collect::<Vec<_>>(),
+                "additionalProperties": false,
+            }),
+        }
+    }
+
+    /// Returns `value` with only the fields asked for, choices spelt as offered and every text
+    /// passed through `rewrite`; or what is wrong with it, worded for the model to repair.
+    pub(crate) fn conform(&self, value: &Value, rewrite: &dyn Fn(&str) -> String) -> Result<Value, String> {
+        self.conform_at("answer", value, rewrite)
+    }
+
+    fn conform_at(
+        &self,
+        path: &str,
+        value: &Value,
+        rewrite: &dyn Fn(&str) -> String,
+    ) -> Result<Value, String> {
+        let must_be = |expected: &str| format!("`{path}` must be {expected}");
+        match self {
+            Self::Text(_) => {
+                value.as_str().map(|text| rewrite(text).into()).ok_or_else(|| must_be("a string"))
+            }
+            Self::Reference(_) => {
+                value.as_str().map(|id| id.trim().to_uppercase().into()).ok_or_else(|| must_be("a string"))
+            }
+            Self::Choice(options) => value
+                .as_str()
+                .and_then(|text| options.iter().find(|option| option.eq_ignore_ascii_case(text.trim())))
+                .map(|option| option.as_str().into())
+                .ok_or_else(|| must_be(&format!("one of {}", options.join(", ")))),
+            Self::Score => match value.as_f64() {
+                Some(score) if (0.0..=10.0).contains(&score) => Ok(value.clone()),
+                _ => Err(must_be("a number from 0 to 10")),
+            },
+            Self::Dollars => value.is_number().then(|| value.clone()).ok_or_else(|| must_be("a number")),
+            Self::List(item, fewest, _) => {
+                let items = value.as_array().ok_or_else(|| must_be("an array"))?;
+                if items.len() < *fewest {
+                    return Err(must_be("an array that is not empty"));
+                }
+                let conformed = items.iter().enumerate();
+                conformed
+                    .map(|(index, value)| item.conform_at(&format!("{path}[{index}]"), value, rewrite))
+                    .collect()
+            }
+            Self::Object(fields) => {
+                let object = value.as_object().ok_or_else(|| must_be("an object"))?;
+                let conformed = fields.iter().map(|(name, shape)| {
+                    let path = format!("{path}.{name}");
+                    let value = object.get(name).ok_or_else(|| format!("`{path}` is missing"))?;
+                    Ok((name.clone(), shape.conform_at(&path, value, rewrite)?))
+                });
+                conformed.collect::<Result<Map<_, _>, String>>().map(Value::Object)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shape() -> Shape {
+        let item = Shape::object([("level", Shape::choice(["major", "minor"])), ("score", Shape::Score)]);
+        Shape::object([("note", Shape::Text(80)), ("items", item.list(1, 4))])
+    }
+
+    #[test]
+    fn only_local_servers_get_bounds() {
+        let (hosted, local) = (shape().schema().to_string(), shape().bounded_schema().to_string());
+        for bound in ["maxLength", "maxItems", "maximum"] {
+            assert!(local.contains(bound) && !hosted.contains(bound), "{bound}");
+        }
+    }
+
+    #[test]
+    fn a_changed_case_and_an_extra_field_are_forgiven() {
+        let answer = json!({"note": "a", "winner": "B", "items": [{"level": "Major", "score": 7.5}]});
+        assert_eq!(
+            shape().conform(&answer, &str::to_uppercase),
+            Ok(json!({"note": "A", "items": [{"level": "major", "score": 7.5}]}))
+        );
+    }
+
+    #[test]
+    fn a_fault_is_named_by_its_path() {
+        let fault = |answer| shape().conform(&answer, &str::to_owned).unwrap_err();
+        assert_eq!(fault(json!({"items": []})), "`answer.note` is missing");
+        assert_eq!(
+            fault(json!({"note": "", "items": [{"level": "minor", "score": 11}]})),
+            "`answer.items[0].score` must be a number from 0 to 10"
+        );
+    }
+}

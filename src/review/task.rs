@@ -1,0 +1,165 @@
+//! The pieces of work in a review, and who rebuts whom.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Order, Role, Side};
+
+/// Calls within a step run at once. The human's pause comes between critiques and rebuttals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Step {
+    Proposals,
+    Critiques,
+    Rebuttals,
+    Judgment,
+}
+
+impl Step {
+    pub(crate) fn round(self) -> u8 {
+        match self {
+            Self::Proposals | Self::Critiques => 1,
+            Self::Rebuttals => 2,
+            Self::Judgment => 3,
+        }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Proposals => "Proposals",
+            Self::Critiques => "Critiques",
+            Self::Rebuttals => "Rebuttals",
+            Self::Judgment => "Judging",
+        })
+    }
+}
+
+/// What one call is for. A task that failed may be called again by `resume`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Task {
+    Proposal { by: Side },
+    Critique { by: Role },
+    Rebuttal { by: Role, against: Role },
+    Scores { by: Role, order: Order },
+}
+
+impl Task {
+    pub(crate) fn role(self) -> Role {
+        match self {
+            Self::Proposal { by } => Role::Architect(by),
+            Self::Critique { by } | Self::Rebuttal { by, .. } | Self::Scores { by, .. } => by,
+        }
+    }
+
+    pub(crate) fn step(self) -> Step {
+        match self {
+            Self::Proposal { .. } => Step::Proposals,
+            Self::Critique { .. } => Step::Critiques,
+            Self::Rebuttal { .. } => Step::Rebuttals,
+            Self::Scores { .. } => Step::Judgment,
+        }
+    }
+
+    /// Its name in file names and tables, such as `rebuttal-critic-architect_a`.
+    pub(crate) fn slug(self) -> String {
+        match self {
+            Self::Rebuttal { by, against } => format!("rebuttal-{by}-{against}"),
+            _ if self.is_swapped_scores() => format!("{}-swapped", self.role()),
+            _ => self.role().to_string(),
+        }
+    }
+
+    /// A judge's own scoring. Seats alternate which proposal they see first.
+    pub(crate) fn scores(by: Role) -> Self {
+        let even = matches!(by, Role::Judge(number) if number % 2 == 0);
+        Self::Scores { by, order: Order::starting_with(if even { Side::B } else { Side::A }) }
+    }
+
+    /// A judge's second scoring, with the proposals the other way round.
+    pub(crate) fn swapped_scores(by: Role) -> Self {
+        match Self::scores(by) {
+            Self::Scores { by, order } => Self::Scores { by, order: order.swapped() },
+            task => task,
+        }
+    }
+
+    pub(crate) fn is_swapped_scores(self) -> bool {
+        self == Self::swapped_scores(self.role())
+    }
+
+    /// An architect's rebuttal of its rival, in which it also answers every finding against it.
+    pub(crate) fn is_defence(self) -> bool {
+        matches!(self, Self::Rebuttal { by: Role::Architect(_), against: Role::Architect(_) })
+    }
+}
+
+/// The name that people read, such as `Critic → A`.
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.role().title();
+        f.pad(&match *self {
+            Self::Rebuttal { against: Role::Architect(side), .. } => format!("{name} → {side}"),
+            Self::Rebuttal { against, .. } => format!("{name} → {}", against.title()),
+            _ if self.is_swapped_scores() => format!("{name}, swapped"),
+            _ => name,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Topology {
+    /// The architects rebut each other (2 calls)
+    Ring,
+    /// The critic and the economist also press each architect (6 calls)
+    #[default]
+    Tournament,
+    /// Everyone rebuts everyone (12 calls)
+    Full,
+}
+
+impl Topology {
+    pub(crate) fn rebuttals(self) -> impl Iterator<Item = Task> {
+        let pairs = Role::DEBATERS.into_iter().flat_map(|by| Role::DEBATERS.map(|against| (by, against)));
+        pairs
+            .filter(move |(by, against)| {
+                by != against
+                    && match self {
+                        Self::Ring => by.side().is_some() && against.side().is_some(),
+                        Self::Tournament => against.side().is_some(),
+                        Self::Full => true,
+                    }
+            })
+            .map(|(by, against)| Task::Rebuttal { by, against })
+    }
+}
+
+impl fmt::Display for Topology {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Ring => "ring",
+            Self::Tournament => "tournament",
+            Self::Full => "full",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn topologies_pair_the_right_roles() {
+        let names =
+            |topology: Topology| topology.rebuttals().map(|task| task.to_string()).collect::<Vec<_>>();
+        assert_eq!(names(Topology::Ring), ["Architect A → B", "Architect B → A"]);
+        assert_eq!(
+            names(Topology::Tournament)[2..],
+            ["Critic → A", "Critic → B", "Economist → A", "Economist → B"]
+        );
+        assert_eq!(names(Topology::Full).len(), 12);
+    }
+}

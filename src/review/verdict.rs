@@ -1,0 +1,192 @@
+//! From the judges' scores to an outcome. The outcome is computed, never read from prose.
+
+use serde::{Deserialize, Serialize};
+
+use super::{BySide, Order, Role, Rubric, Scores, Side};
+
+/// The least lead, on the 0 to 10 scale, that makes a winner.
+pub(crate) const WINNING_MARGIN: f64 = 0.25;
+
+/// Far below any real difference in scores, and far above rounding error.
+const EPSILON: f64 = 1e-9;
+
+/// One judge's scores for one order.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct Ballot<'a> {
+    pub(crate) judge: Role,
+    pub(crate) order: Order,
+    #[serde(flatten)]
+    pub(crate) scores: &'a Scores,
+}
+
+impl Ballot<'_> {
+    pub(crate) fn leader(&self, rubric: &Rubric) -> Option<Side> {
+        leader(BySide::from_fn(|side| self.scores.total(side, rubric)))
+    }
+}
+
+/// Mean scores: within each order, then across the two. That cancels a steady preference for one
+/// position even when more judges saw one order than the other.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Tally {
+    /// One score per criterion, in the rubric's order.
+    pub(crate) scores: BySide<Option<Vec<f64>>>,
+    pub(crate) totals: BySide<Option<f64>>,
+    pub(crate) orders: Vec<OrderTotals>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct OrderTotals {
+    pub(crate) first: Side,
+    pub(crate) totals: BySide<Option<f64>>,
+}
+
+impl Tally {
+    pub(crate) fn of(rubric: &Rubric, ballots: &[Ballot<'_>]) -> Self {
+        let within = |first: Side, side: Side| {
+            let seen = ballots.iter().filter(|ballot| ballot.order.first == first);
+            mean(seen.filter_map(|ballot| ballot.scores.row(side, rubric)))
+        };
+        let total = |row: &Vec<f64>| tidy(rubric.total(row));
+        let scores =
+            BySide::from_fn(|side| mean(Side::BOTH.into_iter().filter_map(|first| within(first, side))));
+        let orders = Side::BOTH
+            .into_iter()
+            .filter(|&first| ballots.iter().any(|ballot| ballot.order.first == first))
+            .map(|first| OrderTotals {
+                first,
+                totals: BySide::from_fn(|side| within(first, side).as_ref().map(total)),
+            });
+        Self {
+            totals: BySide::from_fn(|side| scores[side].as_ref().map(total)),
+            orders: orders.collect(),
+            scores,
+        }
+    }
+}
+
+fn mean(rows: impl Iterator<Item = Vec<f64>>) -> Option<Vec<f64>> {
+    let rows: Vec<_> = rows.collect();
+    let column = |index: usize| rows.iter().map(|row| row[index]).sum::<f64>() / rows.len() as f64;
+    Some((0..rows.first()?.len()).map(column).collect())
+}
+
+/// Drops rounding error, so that 7.2 is stored as 7.2.
+fn tidy(value: f64) -> f64 {
+    (value * 1e10).round() / 1e10
+}
+
+fn leader(totals: BySide<Option<f64>>) -> Option<Side> {
+    let lead = totals[Side::A]? - totals[Side::B]?;
+    (lead.abs() > EPSILON).then_some(if lead > 0.0 { Side::A } else { Side::B })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    NoVerdict,
+    Walkover,
+    Winner,
+    TooClose,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Verdict {
+    pub(crate) outcome: Outcome,
+    pub(crate) winner: Option<Side>,
+    /// Who has the higher total, whether or not that wins.
+    pub(crate) leader: Option<Side>,
+    pub(crate) totals: BySide<Option<f64>>,
+    pub(crate) margin: Option<f64>,
+    pub(crate) orders: Vec<OrderTotals>,
+}
+
+impl Verdict {
+    pub(crate) fn reach(rubric: &Rubric, ballots: &[Ballot<'_>]) -> Self {
+        let Tally { totals, orders, .. } = Tally::of(rubric, ballots);
+        let margin = totals[Side::A].zip(totals[Side::B]).map(|(a, b)| tidy((a - b).abs()));
+        let mut verdict =
+            Self { outcome: Outcome::TooClose, winner: None, leader: leader(totals), totals, margin, orders };
+        let scored = Side::BOTH.into_iter().find(|&side| totals[side].is_some());
+        (verdict.outcome, verdict.winner) = match margin {
+            _ if scored.is_none() => (Outcome::NoVerdict, None),
+            None => (Outcome::Walkover, scored),
+            Some(margin) if margin >= WINNING_MARGIN - EPSILON && verdict.orders_agree() => {
+                (Outcome::Winner, verdict.leader)
+            }
+            Some(_) => (Outcome::TooClose, None),
+        };
+        verdict
+    }
+
+    /// Whether every order that was scored has the same leader.
+    pub(crate) fn orders_agree(&self) -> bool {
+        self.orders.iter().all(|order| leader(order.totals) == self.leader)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::review::scores::Mark;
+
+    const A: Side = Side::A;
+    const B: Side = Side::B;
+
+    /// Each ballot is the side shown first, then A's and B's scores.
+    fn reach(ballots: &[(Side, &[f64], &[f64])]) -> Verdict {
+        let rubric = Rubric::default();
+        let card = |scores: &[f64]| {
+            let marks = rubric.criteria.iter().zip(scores.iter().cycle());
+            let marks = marks
+                .map(|(criterion, &score)| (criterion.key.clone(), Mark { reason: "B wins".into(), score }));
+            (!scores.is_empty()).then(|| marks.collect())
+        };
+        let scores: Vec<Scores> = ballots
+            .iter()
+            .map(|(_, a, b)| Scores {
+                marks: BySide::from_fn(|side| card(if side == A { a } else { b })),
+                would_change_my_mind: String::new(),
+            })
+            .collect();
+        let cast = ballots.iter().zip(&scores).map(|((first, ..), scores)| Ballot {
+            judge: Role::Judge(1),
+            order: Order::starting_with(*first),
+            scores,
+        });
+        Verdict::reach(&rubric, &cast.collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn totals_match_a_case_worked_by_hand_whatever_the_prose_says() {
+        let verdict = reach(&[(A, &[9.0, 8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0], &[6.0])]);
+        // 1.98 + 1.44 + 0.98 + 0.84 + 0.60 + 0.40 + 0.15 + 0.10
+        assert_eq!(verdict.totals[A], Some(6.49));
+        assert_eq!((verdict.outcome, verdict.winner, verdict.margin), (Outcome::Winner, Some(A), Some(0.49)));
+    }
+
+    #[test]
+    fn a_preference_for_the_first_position_cancels_even_with_three_judges() {
+        let verdict = reach(&[(A, &[9.0], &[5.0]), (B, &[5.0], &[9.0]), (A, &[9.0], &[5.0])]);
+        assert_eq!((verdict.outcome, verdict.leader, verdict.margin), (Outcome::TooClose, None, Some(0.0)));
+    }
+
+    #[test]
+    fn a_wide_margin_does_not_win_if_the_orders_disagree() {
+        let verdict = reach(&[(A, &[9.0], &[5.0]), (B, &[6.0], &[7.0])]);
+        assert_eq!((verdict.outcome, verdict.leader, verdict.winner), (Outcome::TooClose, Some(A), None));
+    }
+
+    #[test]
+    fn the_winning_margin_is_inclusive() {
+        assert_eq!(reach(&[(A, &[7.0], &[7.25])]).winner, Some(B));
+        assert_eq!(reach(&[(A, &[7.0], &[7.24])]).outcome, Outcome::TooClose);
+    }
+
+    #[test]
+    fn one_proposal_walks_over_and_no_scores_give_no_verdict() {
+        let alone = reach(&[(A, &[], &[4.0])]);
+        assert_eq!((alone.outcome, alone.winner), (Outcome::Walkover, Some(B)));
+        assert_eq!(reach(&[]).outcome, Outcome::NoVerdict);
+    }
+}

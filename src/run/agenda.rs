@@ -1,0 +1,112 @@
+//! What a run still has to do. The protocol's order and its rules for retries are here, as pure
+//! functions of the state, so a resumed run takes the same path as one that never stopped.
+
+use super::RunState;
+use crate::budget::Usd;
+use crate::review::{FindingId, Role, Side, Step, Task};
+
+impl RunState {
+    /// The calls to make now, each with its cap, or `None` if the budget cannot cover it. Money
+    /// for the calls of later steps is set aside first.
+    pub(crate) fn next_calls(&self) -> Vec<(Task, Option<Usd>)> {
+        let outstanding: Vec<_> =
+            self.outstanding().into_iter().map(|task| (task, self.cap_left(task))).collect();
+        let caps = self.plan.allot(self.ledger.total().left(), &outstanding);
+        let step = outstanding.first().map(|(task, _)| task.step());
+        let calls = outstanding.iter().map(|(task, _)| *task).zip(caps);
+        calls.filter(|(task, _)| Some(task.step()) == step).collect()
+    }
+
+    /// The most that the calls still to come can cost.
+    pub(crate) fn most_to_continue(&self) -> Usd {
+        self.plan.most_for(self.outstanding().into_iter()).min(self.ledger.total().left())
+    }
+
+    /// Whether Round 1 has given the human something that they have not yet seen.
+    pub(crate) fn awaits_human(&self) -> bool {
+        let unseen = self
+            .reviewed
+            .as_ref()
+            .is_none_or(|reviewed| self.findings.all().iter().any(|finding| !reviewed.contains(&finding.id)));
+        let round_1_done = self.outstanding().first().is_some_and(|task| task.step() > Step::Critiques);
+        self.plan.pause && unseen && round_1_done
+    }
+
+    /// The surviving findings that a rebuttal may speak to.
+    pub(crate) fn findings_open_to(&self, by: Role, against: Role) -> Vec<FindingId> {
+        let open = self.findings.surviving().filter(|finding| {
+            let (target, raised_by_opponent) = (finding.attack.target, finding.id.author() == Some(against));
+            match (by.side(), against.side()) {
+                (Some(own), Some(_)) => target == own,
+                (Some(own), None) => target == own && raised_by_opponent,
+                (None, Some(side)) => target == side,
+                (None, None) => raised_by_opponent,
+            }
+        });
+        open.map(|finding| finding.id).collect()
+    }
+
+    /// In order, supposing that each succeeds.
+    fn outstanding(&self) -> Vec<Task> {
+        let mut tasks: Vec<Task> = self.plan.tasks().filter(|&task| self.is_due(task)).collect();
+        let first_step = tasks.first().map(|task| task.step());
+        if first_step != Some(Step::Proposals) && self.sides().is_empty() {
+            return Vec::new();
+        }
+        if first_step > Some(Step::Critiques) {
+            tasks.retain(|&task| self.has_something_to_say(task));
+        }
+        if tasks.is_empty() { self.swaps() } else { tasks }
+    }
+
+    /// A task that failed is tried again once per resume, unless later answers already rest on
+    /// its absence.
+    fn is_due(&self, task: Task) -> bool {
+        let done =
+            self.call(task).is_some_and(|call| call.answer().is_some() || self.is_current_attempt(call));
+        let answered_from =
+            |step| self.calls.iter().any(|call| call.task.step() >= step && call.answer().is_some());
+        !done
+            && match task.step() {
+                Step::Proposals => !answered_from(Step::Critiques),
+                Step::Critiques | Step::Rebuttals => !answered_from(Step::Judgment),
+                Step::Judgment => true,
+            }
+    }
+
+    fn has_something_to_say(&self, task: Task) -> bool {
+        let Task::Rebuttal { by, against } = task else { return true };
+        let in_round_1 = |role: Role| match role.side() {
+            Some(side) => self.proposal(side).is_some(),
+            None => self.answer(Task::Critique { by: role }).is_some(),
+        };
+        let faces_rival = task.is_defence() && in_round_1(against);
+        in_round_1(by) && (faces_rival || !self.findings_open_to(by, against).is_empty())
+    }
+
+    /// A judge also scores the other order if no seat shares its model, or if nobody has.
+    fn swaps(&self) -> Vec<Task> {
+        let ballots = self.ballots();
+        if self.sides() != Side::BOTH {
+            return Vec::new();
+        }
+        let model = |judge| &self.plan.seat(judge).model;
+        let sits_alone =
+            |judge| self.plan.judges().filter(|&other| model(other) == model(judge)).count() == 1;
+        let able = self.plan.judges().filter(|&judge| {
+            self.answer(Task::scores(judge)).is_some() && self.is_due(Task::swapped_scores(judge))
+        });
+        let (mut judges, others): (Vec<Role>, Vec<Role>) = able.partition(|&judge| sits_alone(judge));
+        if judges.is_empty() && ballots.iter().all(|ballot| ballot.order == ballots[0].order) {
+            judges.extend(others.first());
+        }
+        judges.into_iter().map(Task::swapped_scores).collect()
+    }
+
+    /// A judge's two orders share one cap.
+    fn cap_left(&self, task: Task) -> Usd {
+        let first_order = self.call(Task::scores(task.role())).filter(|_| task.is_swapped_scores());
+        let spent = first_order.map_or(Usd::ZERO, |call| self.ledger.account(call.id).spent);
+        self.plan.cap(task).usd.saturating_sub(spent)
+    }
+}

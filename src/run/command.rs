@@ -1,0 +1,87 @@
+//! What a human may ask of a run, and when it is refused.
+
+use super::{Event, RunState, Status};
+use crate::review::{FindingId, Intervention, Side};
+use crate::text::listed;
+
+/// Every later prompt carries a finding's text, and is paid for.
+const MAX_FINDING_BYTES: usize = 8_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Command {
+    Intervene(Intervention),
+    Undo,
+    /// Ends the pause.
+    Continue,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Refusal {
+    #[error(
+        "Round 2 has already read the findings, so they cannot change in this run; use `fork` to start again from the pause"
+    )]
+    Sealed,
+    #[error("this run has no finding {id}; it has {known}")]
+    UnknownFinding { id: FindingId, known: String },
+    #[error("this run has no proposal {0} to add a finding against")]
+    UnknownProposal(Side),
+    #[error("a finding needs some text; to remove one, veto it")]
+    Empty,
+    #[error("a finding may have at most {MAX_FINDING_BYTES} bytes; shorten it")]
+    TooLong,
+    #[error("there is nothing to undo")]
+    NothingToUndo,
+    #[error("the run is not at its pause")]
+    NotPaused,
+}
+
+impl RunState {
+    /// The event that carries out `command`.
+    pub(crate) fn admit(&self, command: Command) -> Result<Event, Refusal> {
+        match command {
+            Command::Intervene(intervention) => {
+                self.check(&intervention)?;
+                Ok(Event::Intervened { intervention })
+            }
+            Command::Undo => {
+                let fixed = self.sealed.as_ref().map_or(0, |seal| seal.interventions);
+                let undoable = self.findings.interventions().len() > fixed;
+                undoable.then_some(Event::Undone).ok_or(Refusal::NothingToUndo)
+            }
+            Command::Continue => {
+                (self.status == Status::Paused).then_some(Event::Continued).ok_or(Refusal::NotPaused)
+            }
+        }
+    }
+
+    /// Whether a prompt of Round 2 or 3 has been built with this finding as it stands.
+    pub(crate) fn is_sealed(&self, id: FindingId) -> bool {
+        self.sealed.as_ref().is_some_and(|seal| seal.findings.contains(&id))
+    }
+
+    fn check(&self, intervention: &Intervention) -> Result<(), Refusal> {
+        match intervention.subject() {
+            Some(id) if self.findings.get(id).is_none() => {
+                let ids = listed(self.findings.all().iter().map(|finding| finding.id));
+                let known = if ids.is_empty() { "none".into() } else { ids };
+                return Err(Refusal::UnknownFinding { id, known });
+            }
+            Some(id) if self.is_sealed(id) => return Err(Refusal::Sealed),
+            None if self.sealed.is_some() && self.status != Status::Paused => return Err(Refusal::Sealed),
+            _ => {}
+        }
+        let wording = match intervention {
+            Intervention::Add { attack } if self.proposal(attack.target).is_none() => {
+                return Err(Refusal::UnknownProposal(attack.target));
+            }
+            Intervention::Add { attack } => &attack.wording,
+            Intervention::Edit { wording, .. } => wording,
+            _ => return Ok(()),
+        };
+        match wording.claim.len() + wording.remedy.len() {
+            _ if wording.claim.is_empty() => Err(Refusal::Empty),
+            bytes if bytes > MAX_FINDING_BYTES => Err(Refusal::TooLong),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! A run as data: its plan, its events, and the pure fold from events to its state.
+//!
+//! The engine, the cockpit and `resume` all know a run only through this fold, so they cannot
+//! disagree. No clock, file or network.
+
+mod agenda;
+mod call;
+mod command;
+mod event;
+mod fit;
+mod needs;
+mod plan;
+mod state;
+
+pub(crate) use call::{Call, CallStatus, Entry};
+pub(crate) use command::{Command, Refusal};
+pub(crate) use event::{CallEvent, Channel, Event, FORMAT, Fold, Record, Skip, SkipReason};
+pub(crate) use fit::Misfit;
+pub(crate) use needs::OutputRoom;
+pub(crate) use plan::{Brief, Cap, Effort, Hold, Plan, Seat};
+pub(crate) use state::{RunState, Status};

@@ -1,0 +1,82 @@
+//! How much money and output a call needs, estimated before its prompt exists.
+//!
+//! Estimates only plan. What holds the cap is the reservation, made from the real prompt.
+
+use super::{Effort, Plan};
+use crate::budget::Usd;
+use crate::review::{Step, Task};
+
+/// Output tokens for one request, thinking included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct OutputRoom {
+    /// With less, an answer would be cut short, so the request is not sent.
+    pub(crate) least: u64,
+    /// Kept free by abridging the prompt, or by ending the reading early.
+    pub(crate) enough: u64,
+    /// Asking for no more than this leaves money for a retry.
+    pub(crate) most: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Need {
+    /// An abridged prompt and a terse answer.
+    Bare,
+    /// The whole prompt and an ordinary answer.
+    Useful,
+    /// Room to read the repository and to think.
+    Ample,
+}
+
+/// Typical sizes in bytes.
+const INSTRUCTIONS: u64 = 5_000;
+const RUBRIC: u64 = 6_000;
+const PROPOSAL: u64 = 8_000;
+const CRITIQUE: u64 = 4_000;
+const REBUTTAL: u64 = 4_000;
+
+/// Cautious: English prose is nearer four.
+const BYTES_PER_TOKEN: u64 = 3;
+/// What a provider adds to a prompt for tools or a schema.
+const HIDDEN_TOKENS: u64 = 1_024;
+const READING_TOKENS: u64 = 8_000;
+
+impl Plan {
+    pub(crate) fn output_room(&self, task: Task) -> OutputRoom {
+        let (least, enough, most) = match task.step() {
+            Step::Proposals => (2_500, 4_000, 10_000),
+            Step::Critiques => (1_200, 2_500, 5_000),
+            Step::Rebuttals => (1_100, 2_000, 4_000),
+            Step::Judgment => (1_500, 3_000, 6_000),
+        };
+        let thinking = if self.seat(task.role()).effort == Effort::High { 3 } else { 1 };
+        OutputRoom { least, enough: enough * thinking, most: most * thinking }
+    }
+
+    pub(super) fn need(&self, task: Task, need: Need) -> Usd {
+        let (seat, room) = (self.seat(task.role()), self.output_room(task));
+        let (material, output, reading) = match need {
+            Need::Bare => (self.material(task) / 3, room.least, 0),
+            Need::Useful => (self.material(task), room.enough, READING_TOKENS),
+            Need::Ample => (self.material(task), room.enough * 3 / 2, 4 * READING_TOKENS),
+        };
+        let rubric = if task.step() == Step::Judgment { RUBRIC } else { 0 };
+        let bytes = self.brief.text.len() as u64 + INSTRUCTIONS + rubric + material;
+        let input = HIDDEN_TOKENS + if seat.counts_tokens { bytes / BYTES_PER_TOKEN } else { bytes };
+
+        let first_request = seat.price.worst_case(input, output);
+        if reading > 0 && self.reads_repo(task) {
+            return first_request + seat.price.worst_case(input + reading, output);
+        }
+        first_request
+    }
+
+    /// The bytes of earlier answers in the prompt for `task`.
+    fn material(&self, task: Task) -> u64 {
+        match task.step() {
+            Step::Proposals => 0,
+            Step::Critiques => 2 * PROPOSAL,
+            Step::Rebuttals => 2 * (PROPOSAL + CRITIQUE),
+            Step::Judgment => 2 * (PROPOSAL + CRITIQUE) + REBUTTAL * self.topology.rebuttals().count() as u64,
+        }
+    }
+}

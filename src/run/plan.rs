@@ -1,0 +1,157 @@
+//! Everything that is decided before a run spends. The log's first event freezes it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::budget::{Price, Usd};
+use crate::review::{Aliases, BySide, Policy, Role, Rubric, Side, Task, Topology};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub(crate) brief: Brief,
+    /// The repository that `agentic` roles may read.
+    pub(crate) repo: Option<PathBuf>,
+    pub(crate) seats: BTreeMap<Role, Seat>,
+    pub(crate) rebuttal_policy: Policy,
+    pub(crate) mandates: BySide<String>,
+    pub(crate) topology: Topology,
+    pub(crate) rubric: Rubric,
+    /// The most that the run may spend over its whole life.
+    pub(crate) budget: Usd,
+    /// Whether to wait for the human after the critiques.
+    pub(crate) pause: bool,
+    pub(crate) aliases: Aliases,
+    /// The file given by `--config`, which may define the seats' backends.
+    pub(crate) config: Option<PathBuf>,
+    /// The demo: no model is called and no money is spent.
+    pub(crate) scripted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Brief {
+    pub(crate) title: String,
+    pub(crate) text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Seat {
+    /// By name only. A run folder never says where a backend is or which key it takes.
+    pub(crate) backend: String,
+    pub(crate) model: String,
+    pub(crate) price: Price,
+    /// Whether the backend can count a prompt's tokens. If not, every byte is reserved as one.
+    pub(crate) counts_tokens: bool,
+    pub(crate) hold: Hold,
+    pub(crate) policy: Policy,
+    pub(crate) effort: Effort,
+    pub(crate) cap: Cap,
+    /// For each rebuttal that this seat writes.
+    pub(crate) rebuttal_cap: Cap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Cap {
+    pub(crate) usd: Usd,
+    /// Set by the user, so `--fit-caps` leaves it alone.
+    pub(crate) chosen: bool,
+}
+
+/// How a seat is held to its cap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Hold {
+    /// Money is reserved before each request is sent.
+    Hard,
+}
+
+impl fmt::Display for Hold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Hard => "hard",
+        })
+    }
+}
+
+/// How much a reasoning model thinks. Thinking is billed as output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Effort {
+    Low,
+    #[default]
+    Medium,
+    High,
+}
+
+impl Plan {
+    pub(crate) fn seat(&self, role: Role) -> &Seat {
+        &self.seats[&role]
+    }
+
+    pub(crate) fn judges(&self) -> impl Iterator<Item = Role> {
+        self.seats.keys().copied().filter(|role| role.is_judge())
+    }
+
+    /// Whether every role has its seat. A plan read from disk may have been edited.
+    pub(super) fn is_whole(&self) -> bool {
+        Role::all(1).all(|role| self.seats.contains_key(&role)) && !self.rubric.criteria.is_empty()
+    }
+
+    /// The calls of a run in which nothing fails. A judge's cap covers both orders.
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = Task> {
+        let proposals = Side::BOTH.map(|by| Task::Proposal { by });
+        let critiques = Role::CRITICS.map(|by| Task::Critique { by });
+        proposals
+            .into_iter()
+            .chain(critiques)
+            .chain(self.topology.rebuttals())
+            .chain(self.judges().map(Task::scores))
+    }
+
+    pub(crate) fn cap(&self, task: Task) -> Cap {
+        let seat = self.seat(task.role());
+        if matches!(task, Task::Rebuttal { .. }) { seat.rebuttal_cap } else { seat.cap }
+    }
+
+    pub(crate) fn policy(&self, task: Task) -> Policy {
+        if matches!(task, Task::Rebuttal { .. }) {
+            self.rebuttal_policy
+        } else {
+            self.seat(task.role()).policy
+        }
+    }
+
+    pub(crate) fn reads_repo(&self, task: Task) -> bool {
+        self.repo.is_some() && self.policy(task) == Policy::Agentic
+    }
+
+    pub(crate) fn sum_of_caps(&self) -> Usd {
+        self.tasks().map(|task| self.cap(task).usd).sum()
+    }
+
+    /// The most that the run can cost.
+    pub(crate) fn worst_case(&self) -> Usd {
+        self.most_for(self.tasks()).min(self.budget)
+    }
+
+    pub(super) fn most_for(&self, tasks: impl Iterator<Item = Task>) -> Usd {
+        let paid = tasks.filter(|task| !self.seat(task.role()).price.is_free());
+        paid.map(|task| self.cap(task).usd).sum()
+    }
+
+    /// A model tends to prefer its own writing, even unnamed.
+    pub(crate) fn self_preference(&self) -> Option<String> {
+        let judges_own = |side: &Side| {
+            let model = &self.seat(Role::Architect(*side)).model;
+            self.judges().filter(|&judge| self.seat(judge).model == *model).count()
+        };
+        let (a, b) = (judges_own(&Side::A), judges_own(&Side::B));
+        let side = if a > b { Side::A } else { Side::B };
+        (a != b).then(|| {
+            let model = &self.seat(Role::Architect(side)).model;
+            format!("{model} is both Architect {side} and a judge, and may favour its own proposal.")
+        })
+    }
+}

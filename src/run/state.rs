@@ -1,0 +1,219 @@
+//! The fold from a review's events to its state.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Call, CallEvent, CallStatus, Event, Fold, Plan, Record};
+use crate::budget::{CallId, Ledger, Usage, Usd};
+use crate::review::{
+    Answer, Ballot, Finding, FindingId, Findings, Outcome, Proposal, Rebuttal, Response, Side, Step, Task,
+    Verdict,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    Running,
+    Paused,
+    Completed,
+    /// It ended with no verdict.
+    Failed,
+    Canceled,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct RunState {
+    pub(crate) plan: Plan,
+    pub(crate) status: Status,
+    pub(crate) started_at: Timestamp,
+    pub(crate) updated_at: Timestamp,
+    /// Every call ever opened, failed ones included. A [`CallId`] is an index here.
+    pub(crate) calls: Vec<Call>,
+    pub(crate) ledger: Ledger,
+    pub(crate) findings: Findings,
+    pub(crate) verdict: Option<Verdict>,
+    /// Calls from this index on were opened since the run last started or resumed.
+    resumed_at_call: usize,
+    /// The findings that have passed a pause. `None` until the first pause ends.
+    pub(super) reviewed: Option<BTreeSet<FindingId>>,
+    /// What later prompts have carried, and so can no longer change. `None` until Round 2 begins.
+    pub(super) sealed: Option<Seal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Seal {
+    pub(super) findings: BTreeSet<FindingId>,
+    pub(super) interventions: usize,
+}
+
+impl Fold for RunState {
+    type Event = Event;
+
+    fn begin(first: &Record<Event>) -> Option<Self> {
+        let Event::Started { plan, .. } = &first.event else { return None };
+        plan.is_whole().then(|| Self::new(Plan::clone(plan), first.at))
+    }
+
+    fn apply(&mut self, Record { at, event, .. }: &Record<Event>) {
+        self.updated_at = *at;
+        match event {
+            Event::Started { plan, .. } | Event::Resumed { plan } => self.start(plan),
+            Event::CallOpened { call, task, cap } => self.open_call(*call, *task, *cap),
+            Event::Answered { call, answer } => self.answer_call(*at, *call, answer),
+            Event::Call(event) => self.apply_to_call(*at, event),
+            Event::Paused => self.status = Status::Paused,
+            Event::Intervened { intervention } => self.findings.intervene(intervention.clone()),
+            Event::Undone => self.findings.undo(),
+            Event::Continued => {
+                self.status = Status::Running;
+                self.reviewed = Some(self.finding_ids());
+            }
+            Event::Finished { verdict } => {
+                self.status =
+                    if verdict.outcome == Outcome::NoVerdict { Status::Failed } else { Status::Completed };
+                self.verdict = Some(verdict.clone());
+            }
+            Event::Canceled => self.status = Status::Canceled,
+        }
+    }
+
+    fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+}
+
+impl RunState {
+    pub(crate) fn new(plan: Plan, at: Timestamp) -> Self {
+        let mut ledger = Ledger::default();
+        ledger.set_budget(plan.budget);
+        Self {
+            plan,
+            status: Status::Running,
+            started_at: at,
+            updated_at: at,
+            calls: Vec::new(),
+            ledger,
+            findings: Findings::default(),
+            verdict: None,
+            resumed_at_call: 0,
+            reviewed: None,
+            sealed: None,
+        }
+    }
+
+    fn start(&mut self, plan: &Plan) {
+        if plan.is_whole() {
+            self.plan = plan.clone();
+        }
+        self.ledger.set_budget(self.plan.budget);
+        self.status = Status::Running;
+        self.verdict = None;
+        self.resumed_at_call = self.calls.len();
+    }
+
+    fn open_call(&mut self, id: CallId, task: Task, cap: Usd) {
+        let seat = self.plan.seats.get(&task.role());
+        self.ledger.open_account(id, cap);
+        self.calls.push(Call {
+            id,
+            task,
+            backend: seat.map(|seat| seat.backend.clone()).unwrap_or_default(),
+            model: seat.map(|seat| seat.model.clone()).unwrap_or_default(),
+            status: CallStatus::Running,
+            transcript: Vec::new(),
+            sent_at: None,
+            ended_at: None,
+            usage: Usage::default(),
+            requests: 0,
+            estimated: false,
+            abridged: false,
+            fresh_request: true,
+        });
+        if task.step() >= Step::Rebuttals {
+            self.reviewed = Some(self.finding_ids());
+            self.sealed = Some(Seal {
+                findings: self.finding_ids(),
+                interventions: self.findings.interventions().len(),
+            });
+        }
+    }
+
+    fn answer_call(&mut self, at: Timestamp, id: CallId, answer: &Answer) {
+        let Some(call) = self.calls.get_mut(id.0) else { return };
+        if let Answer::Critique(critique) = answer {
+            self.findings.raise(call.task.role(), critique);
+        }
+        call.end(at, CallStatus::Answered(answer.clone()));
+    }
+
+    fn apply_to_call(&mut self, at: Timestamp, event: &CallEvent) {
+        match *event {
+            CallEvent::Reserved { call, reservation } => self.ledger.hold(call, reservation),
+            CallEvent::Settled { call, request, usd, .. } => self.ledger.settle(call, request, usd),
+            _ => {}
+        }
+        if let Some(call) = self.calls.get_mut(event.call().0) {
+            call.apply(at, event);
+        }
+    }
+
+    fn finding_ids(&self) -> BTreeSet<FindingId> {
+        self.findings.all().iter().map(|finding| finding.id).collect()
+    }
+
+    /// Whether `call` was opened since the run last started or resumed.
+    pub(crate) fn is_current_attempt(&self, call: &Call) -> bool {
+        call.id.0 >= self.resumed_at_call
+    }
+
+    /// The newest call for `task`.
+    pub(crate) fn call(&self, task: Task) -> Option<&Call> {
+        self.calls.iter().rfind(|call| call.task == task)
+    }
+
+    /// The newest call for each task that has had one.
+    pub(crate) fn current_calls(&self) -> impl Iterator<Item = &Call> {
+        self.calls.iter().filter(|call| self.call(call.task).is_some_and(|newest| newest.id == call.id))
+    }
+
+    pub(crate) fn answer(&self, task: Task) -> Option<&Answer> {
+        self.call(task)?.answer()
+    }
+
+    pub(crate) fn proposal(&self, by: Side) -> Option<&Proposal> {
+        match self.answer(Task::Proposal { by })? {
+            Answer::Proposal(proposal) => Some(proposal),
+            _ => None,
+        }
+    }
+
+    /// The sides that have a proposal.
+    pub(crate) fn sides(&self) -> Vec<Side> {
+        Side::BOTH.into_iter().filter(|&side| self.proposal(side).is_some()).collect()
+    }
+
+    pub(crate) fn rebuttals(&self) -> impl Iterator<Item = (Task, &Rebuttal)> {
+        self.calls.iter().filter_map(|call| match call.answer()? {
+            Answer::Rebuttal(rebuttal) => Some((call.task, rebuttal)),
+            _ => None,
+        })
+    }
+
+    /// The architect's answer to `finding`. The one in its defence stands over any other.
+    pub(crate) fn response(&self, finding: &Finding) -> Option<&Response> {
+        let responses = self.rebuttals().filter_map(|(task, rebuttal)| {
+            Some((task, rebuttal.responses.iter().find(|response| response.finding == finding.id)?))
+        });
+        responses.min_by_key(|(task, _)| !task.is_defence()).map(|(_, response)| response)
+    }
+
+    pub(crate) fn ballots(&self) -> Vec<Ballot<'_>> {
+        let ballots = self.calls.iter().filter_map(|call| match (call.task, call.answer()?) {
+            (Task::Scores { by, order }, Answer::Scores(scores)) => Some(Ballot { judge: by, order, scores }),
+            _ => None,
+        });
+        ballots.collect()
+    }
+}

@@ -1,0 +1,39 @@
+//! What a run leaves on disk: its journal, the files derived from it, and the index of runs.
+//!
+//! The journal is the truth. Everything else here can be lost and written again.
+
+mod feed;
+mod folder;
+mod index;
+mod journal;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub(crate) use feed::Feed;
+pub(crate) use folder::RunFolder;
+pub(crate) use index::Index;
+pub(crate) use journal::Journal;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum StoreError {
+    #[error("cannot use {}: {cause}; check the folder's permissions and free space", path.display())]
+    Io { path: PathBuf, cause: Arc<io::Error> },
+    #[error("another process is writing {}; wait for it to end, or stop it", .0.display())]
+    Locked(PathBuf),
+    #[error("{} is damaged at line {line} ({cause}); it was left as it is, so restore it or start a new run", path.display())]
+    Damaged { path: PathBuf, line: u64, cause: String },
+    #[error("{} has format {format}, which is newer than this program reads; upgrade archmesh-tui", path.display())]
+    Newer { path: PathBuf, format: u32 },
+    #[error("no run matches `{0}`; give a run's folder, the start of its name, or `last`")]
+    NoSuchRun(String),
+    #[error("`{name}` matches {matches} runs; give more of the name")]
+    Ambiguous { name: String, matches: usize },
+}
+
+impl StoreError {
+    fn at(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Io { path: path.to_owned(), cause: Arc::new(cause) }
+    }
+}

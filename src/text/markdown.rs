@@ -1,0 +1,80 @@
+//! Writing other people's text into Markdown so that it stays text.
+
+use super::one_line;
+
+/// One line of Markdown that renders as `text`, safe in a paragraph, a heading or a table cell.
+/// Plain `code spans` are kept, since models use them for paths and names.
+pub(crate) fn escape_markdown(text: &str) -> String {
+    let line = one_line(text);
+    let mut escaped = String::with_capacity(line.len());
+    let mut rest = line.as_str();
+    while let Some(c) = rest.chars().next() {
+        let before = &line[..line.len() - rest.len()];
+        if let Some(span) = code_span(rest).filter(|_| !before.ends_with('`')) {
+            escaped.push_str(span);
+            rest = &rest[span.len()..];
+            continue;
+        }
+        rest = &rest[c.len_utf8()..];
+        if is_markup(before, c, rest) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+fn code_span(text: &str) -> Option<&str> {
+    let (code, after) = text.strip_prefix('`')?.split_once('`')?;
+    let plain = !code.is_empty() && code.trim() == code && !code.contains(['|', '<', '\\']);
+    (plain && !after.starts_with('`')).then(|| &text[..code.len() + 2])
+}
+
+/// Escapes only where a character could act, so that the file also reads well unrendered.
+fn is_markup(before: &str, c: char, after: &str) -> bool {
+    match c {
+        '\\' | '`' | '*' | '[' | ']' | '<' | '|' | '~' => true,
+        '_' => !(before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)),
+        '&' => !after.starts_with(' '),
+        '#' => before.is_empty() || before.ends_with(' '),
+        '>' | '-' | '+' | '=' => before.is_empty(),
+        '.' | ')' => {
+            let numbered = !before.is_empty() && before.bytes().all(|byte| byte.is_ascii_digit());
+            numbered && (after.is_empty() || after.starts_with(' '))
+        }
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use pulldown_cmark::{Event, Options, Parser, Tag};
+
+    use super::*;
+
+    #[test]
+    fn ordinary_prose_is_left_alone() {
+        let prose = "Costs $1,100 (3.5x) in `src/charge.rs` for card_token & more.";
+        assert_eq!(escape_markdown(prose), prose);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_renders_as_itself(text in r"(<b>|&lt;|\[a\]\(b\)|[ a1\n`*_#>+=.)|~!\\-]){0,12}") {
+            let mut rendered = String::new();
+            for event in Parser::new_ext(&escape_markdown(&text), Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {
+                match event {
+                    Event::Text(text) => rendered.push_str(&text),
+                    Event::Code(code) => rendered.push_str(&format!("`{code}`")),
+                    Event::Start(Tag::Paragraph) | Event::End(_) => {}
+                    markup => prop_assert!(false, "{markup:?}"),
+                }
+            }
+            prop_assert_eq!(rendered, one_line(&text));
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Text from briefs, files and models, made safe to show and to store.
+//!
+//! Nothing here trusts its input, and nothing here does I/O.
+
+mod json;
+mod markdown;
+mod plain;
+
+pub(crate) use json::{outermost_object, partial_object};
+pub(crate) use markdown::escape_markdown;
+pub(crate) use plain::{clean, clip, counted, decode, listed, one_line, thousands};

@@ -1,0 +1,99 @@
+//! Plain text: decoding it, removing what a terminal would obey, and wording numbers and lists.
+
+use std::borrow::Cow;
+
+/// Decodes UTF-8, or UTF-16 with a byte-order mark, and normalises line ends.
+/// Returns `None` for anything that is not text.
+pub(crate) fn decode(bytes: &[u8]) -> Option<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (!malformed && !text.contains('\0')).then(|| unix_newlines(&text))
+}
+
+fn unix_newlines(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Removes escape sequences, control characters and direction overrides. Newlines stay.
+///
+/// Pass a whole text, never one chunk of a stream: a sequence may span chunks.
+pub(crate) fn clean(text: &str) -> String {
+    let visible = anstream::adapter::strip_str(text).to_string();
+    unix_newlines(&visible)
+        .replace('\t', "    ")
+        .chars()
+        .filter(|&c| c == '\n' || !(c.is_control() || reorders_text(c)))
+        .collect()
+}
+
+fn reorders_text(c: char) -> bool {
+    matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// [`clean`], with every run of white space as one space.
+pub(crate) fn one_line(text: &str) -> String {
+    clean(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// At most `max_bytes` of `text`, followed by an ellipsis if anything was cut.
+pub(crate) fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(max_bytes)]).into()
+}
+
+/// `1 judge`, `3 judges`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// `12,450`.
+pub(crate) fn thousands(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        high => format!("{},{:03}", thousands(high), number % 1000),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_as_people_save_them_decode_alike() {
+        let utf16: Vec<u8> = "\u{feff}né\r\nb".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in ["né\nb".as_bytes(), "\u{feff}né\r\nb".as_bytes(), "né\rb".as_bytes(), &utf16] {
+            assert_eq!(decode(bytes).as_deref(), Some("né\nb"));
+        }
+        assert_eq!(decode(b"caf\xe9"), None);
+        assert_eq!(decode(b"a\0b"), None);
+    }
+
+    #[test]
+    fn nothing_that_a_terminal_obeys_survives() {
+        let hostile = "a\x1b[2Jb\x1b]52;c;aGk=\x07c\u{9b}d\u{202e}e\x08\r\nf\x1b[3";
+        assert_eq!(clean(hostile), "abcde\nf");
+    }
+
+    #[test]
+    fn clipping_keeps_characters_whole() {
+        assert_eq!(clip("日本語", 4), "日…");
+        assert_eq!(clip("abc", 3), "abc");
+    }
+
+    #[test]
+    fn numbers_and_lists_read_as_prose() {
+        assert_eq!(thousands(1_002_030), "1,002,030");
+        assert_eq!(listed(["a", "b", "c"]), "a, b and c");
+        assert_eq!(listed(["a"]), "a");
+    }
+}

@@ -1,0 +1,113 @@
+//! The tools that a role may be given: `read`, `glob` and `grep` over one repository.
+//!
+//! They only read, never leave the repository, and return a bounded amount of text.
+
+mod repo;
+mod search;
+mod secrets;
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub(crate) use repo::Repo;
+
+use crate::text;
+
+/// The most that one tool call returns.
+const MAX_OUTPUT_BYTES: usize = 16_000;
+
+/// A tool as a model is told of it.
+#[derive(Clone, Debug)]
+pub(crate) struct ToolSpec {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    pub(crate) parameters: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ToolOutput {
+    /// One short line for people, such as `read src/main.rs`.
+    pub(crate) summary: String,
+    pub(crate) text: String,
+    pub(crate) is_error: bool,
+}
+
+/// The tools of one call. What is not in the box cannot be run, whatever the model asks for.
+#[derive(Clone, Default)]
+pub(crate) struct Toolbox {
+    repo: Option<Arc<Repo>>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "name", content = "arguments", rename_all = "snake_case")]
+enum FileTool {
+    Read { path: String, from_line: Option<usize> },
+    Glob { pattern: String },
+    Grep { pattern: String, glob: Option<String> },
+}
+
+impl Toolbox {
+    pub(crate) fn reading(repo: Option<Arc<Repo>>) -> Self {
+        Self { repo }
+    }
+
+    pub(crate) fn specs(&self) -> Vec<ToolSpec> {
+        let spec = |name: &str, description: &str, required: &str, properties: Value| ToolSpec {
+            name: name.into(),
+            description: description.into(),
+            parameters: json!({"type": "object", "properties": properties, "required": [required]}),
+        };
+        let string = |description: &str| json!({"type": "string", "description": description});
+        let file_tools = [
+            spec(
+                "read",
+                "Read a text file in the repository, with line numbers. Long files come in parts.",
+                "path",
+                json!({"path": string("Relative to the repository's root"), "from_line": {"type": "integer"}}),
+            ),
+            spec(
+                "glob",
+                "List the repository's files that match a pattern.",
+                "pattern",
+                json!({"pattern": string("Such as src/**/*.rs")}),
+            ),
+            spec(
+                "grep",
+                "Find the lines in the repository that match a regular expression.",
+                "pattern",
+                json!({"pattern": string("Start with (?i) to ignore case"), "glob": string("Search only these files")}),
+            ),
+        ];
+        if self.repo.is_some() { file_tools.into() } else { Vec::new() }
+    }
+
+    /// Never fails: a mistake goes back to the model as text.
+    pub(crate) async fn run(&self, name: &str, arguments: &str) -> ToolOutput {
+        let arguments = serde_json::from_str(arguments).unwrap_or(Value::Null);
+        let subject =
+            ["pattern", "path"].into_iter().find_map(|key| arguments[key].as_str()).unwrap_or_default();
+        let summary = text::clip(&text::one_line(&format!("{name} {subject}")), 160).into_owned();
+        match self.run_file_tool(name, arguments).await {
+            Ok(text) => ToolOutput { summary, text, is_error: false },
+            Err(text) => ToolOutput { summary: format!("{summary} (refused)"), text, is_error: true },
+        }
+    }
+
+    async fn run_file_tool(&self, name: &str, arguments: Value) -> Result<String, String> {
+        let offered = self.specs().iter().any(|spec| spec.name == name);
+        let repo = self.repo.clone().filter(|_| offered).ok_or("You have no such tool.")?;
+        let tool = serde_json::from_value(json!({"name": name, "arguments": arguments}))
+            .map_err(|error| format!("The arguments are not valid: {error}."))?;
+        let run = move || match tool {
+            FileTool::Read { path, from_line } => search::read(&repo, &path, from_line.unwrap_or(1)),
+            FileTool::Glob { pattern } => search::glob(&repo, &pattern),
+            FileTool::Grep { pattern, glob } => search::grep(&repo, &pattern, glob.as_deref()),
+        };
+        tokio::task::spawn_blocking(run).await.map_err(|_| "The tool failed.")?
+    }
+}
+
+#[cfg(test)]
+mod tests;

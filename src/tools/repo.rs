@@ -1,0 +1,89 @@
+//! The files of a repository that a role may see.
+//!
+//! A file is visible exactly when the walk finds it, and is only ever opened through a handle that
+//! cannot leave the root, by `..` or by a link.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use cap_std::ambient_authority;
+use cap_std::fs::Dir;
+use ignore::{DirEntry, WalkBuilder};
+
+use super::secrets;
+use crate::text;
+
+const MAX_FILE_BYTES: u64 = 2 << 20;
+
+pub(crate) struct Repo {
+    root: PathBuf,
+    dir: Dir,
+    in_git: bool,
+}
+
+impl Repo {
+    pub(crate) fn open(root: &Path) -> io::Result<Self> {
+        let root = root.canonicalize()?;
+        let dir = Dir::open_ambient_dir(&root, ambient_authority())?;
+        Ok(Self { in_git: Self::around(&root).is_some(), root, dir })
+    }
+
+    /// The root of the git repository that `folder` is in.
+    pub(crate) fn around(folder: &Path) -> Option<&Path> {
+        folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
+    }
+
+    /// Every visible file, in order, relative to the root.
+    pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.walk(|_| true)
+    }
+
+    /// The visible file that a model's `path` leads to.
+    pub(super) fn resolve(&self, path: &str) -> Option<PathBuf> {
+        let path = Path::new(path);
+        let real = self.dir.canonicalize(path.strip_prefix(&self.root).unwrap_or(path)).ok()?;
+        let wanted = self.root.join(&real);
+        self.walk(move |entry| wanted.starts_with(entry.path())).find(|found| *found == real)
+    }
+
+    /// The text of a visible file, or why a model cannot have it.
+    pub(super) fn text(&self, file: &Path) -> Result<String, &'static str> {
+        let mut bytes = Vec::new();
+        let opened =
+            self.dir.open(file).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+        if opened.map_err(|_| "The file cannot be read.")? as u64 > MAX_FILE_BYTES {
+            return Err("The file is over 2 MiB, which is too large to read.");
+        }
+        let text = text::decode(&bytes).ok_or("The file is not UTF-8 text.")?;
+        if secrets::holds_private_key(&text) {
+            Err("The file holds a private key, and is withheld.")
+        } else {
+            Ok(text)
+        }
+    }
+
+    fn walk(
+        &self,
+        enter: impl Fn(&DirEntry) -> bool + Send + Sync + 'static,
+    ) -> impl Iterator<Item = PathBuf> {
+        WalkBuilder::new(&self.root)
+            .hidden(false)
+            // Outside git, honour the folder's own ignore files but not its neighbours'.
+            .require_git(self.in_git)
+            .parents(self.in_git)
+            .sort_by_file_name(Ord::cmp)
+            .filter_entry(move |entry| {
+                enter(entry) && !secrets::is_secret_name(entry.file_name()) && !is_run_folder(entry)
+            })
+            .build()
+            .flatten()
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+            .filter_map(|entry| entry.path().strip_prefix(&self.root).ok().map(Path::to_owned))
+    }
+}
+
+/// A run folder holds vetoed findings and the other architect's answer.
+fn is_run_folder(entry: &DirEntry) -> bool {
+    let holds = |name| entry.path().join(name).is_file();
+    entry.file_type().is_some_and(|kind| kind.is_dir()) && holds("events.jsonl") && holds("state.json")
+}

@@ -1,0 +1,168 @@
+//! The cockpit: key → action → state → draw.
+//!
+//! It knows a run only by following its events, and changes it only by sending commands. It draws
+//! when something has changed, so a paused or finished run costs nothing.
+
+mod app;
+mod editor;
+mod keymap;
+mod page;
+mod prose;
+mod scroll;
+mod terminal;
+mod theme;
+mod view;
+
+use std::io;
+use std::time::Duration;
+
+use crossterm::event::{Event, EventStream};
+use futures_util::StreamExt;
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use view::Welcome;
+
+use crate::config::Host;
+use crate::engine::Handle;
+use crate::run::{Command, Plan, Status};
+use crate::store::StoreError;
+use app::{App, Effect};
+use keymap::{Action, Context, Input};
+use scroll::Scroll;
+use terminal::Screen;
+use theme::Theme;
+
+/// The least time between frames that streaming text asks for.
+const FRAME: Duration = Duration::from_millis(33);
+/// How often clocks and spinners move while a run is going.
+const TICK: Duration = Duration::from_millis(200);
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CockpitError {
+    #[error("the terminal failed: {0}")]
+    Terminal(#[from] io::Error),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// How long the cockpit stays open on a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stay {
+    UntilQuit,
+    ForThePause,
+}
+
+/// The terminal, in full-screen mode until this is dropped.
+pub(crate) struct Cockpit {
+    events: EventStream,
+    screen: Screen,
+    theme: Theme,
+    interrupt: CancellationToken,
+}
+
+impl Cockpit {
+    /// Ctrl-C cancels `interrupt`, and the cockpit closes when it is cancelled.
+    pub(crate) fn open(host: &Host, interrupt: CancellationToken) -> io::Result<Self> {
+        let theme = if host.variable("NO_COLOR").is_some() { Theme::COLOURLESS } else { Theme::TERMINAL };
+        Ok(Self { screen: Screen::enter()?, events: EventStream::new(), theme, interrupt })
+    }
+
+    /// Says how to get started. Returns whether the user wants the demo.
+    pub(crate) async fn welcome(&mut self, welcome: Welcome) -> io::Result<bool> {
+        loop {
+            self.screen.draw(|frame| view::welcome(frame, &self.theme, welcome))?;
+            match self.input(Context::Welcome).await {
+                Input::Action(Action::Demo) => return Ok(true),
+                Input::Action(Action::Quit | Action::Interrupt) => return Ok(false),
+                _ => {}
+            }
+        }
+    }
+
+    /// Shows what `plan` may spend and read, and lets the user raise its caps. Returns whether to
+    /// start.
+    pub(crate) async fn preflight(&mut self, plan: &mut Plan, notes: &[String]) -> io::Result<bool> {
+        let mut scroll = Scroll::default();
+        loop {
+            self.screen.draw(|frame| view::preflight(frame, &self.theme, plan, notes, &mut scroll))?;
+            match self.input(Context::Preflight).await {
+                Input::Action(Action::Start) if plan.misfit().is_none() => return Ok(true),
+                Input::Action(Action::FitCaps) if plan.wants_higher_caps() => plan.fit_caps(),
+                Input::Action(Action::Scroll(motion)) => scroll.go(motion),
+                Input::Action(Action::Quit | Action::Interrupt) => return Ok(false),
+                _ => {}
+            }
+        }
+    }
+
+    /// Shows a run as it happens. Leaving it early stops it.
+    pub(crate) async fn follow(&mut self, handle: &Handle, stay: Stay) -> Result<(), CockpitError> {
+        let (mut run, mut app) = (handle.follow()?, App::new(handle.folder()));
+        let mut engine_is_running = true;
+        loop {
+            while let Some(record) = run.advance()? {
+                app.observe(&run.state, &record);
+            }
+            self.screen
+                .draw(|frame| view::run(frame, &self.theme, &run.state, &mut app, Timestamp::now()))?;
+            let drawn_at = Instant::now();
+
+            let news = async {
+                if run.state.status != Status::Paused {
+                    sleep_until(drawn_at + FRAME).await;
+                }
+                run.has_more().await
+            };
+            let input = tokio::select! {
+                biased;
+                input = self.input(app.context()) => input,
+                more = news, if engine_is_running => {
+                    engine_is_running = more;
+                    if !more && run.state.verdict.is_none() {
+                        return Ok(());
+                    }
+                    continue;
+                }
+                () = sleep_until(drawn_at + TICK), if app.is_live() => continue,
+            };
+            match app.handle(&run.state, input) {
+                Some(Effect::Leave) => {
+                    handle.stop();
+                    return Ok(());
+                }
+                Some(Effect::Send(command)) => {
+                    let ends_pause = command == Command::Continue;
+                    let sent = handle.send(command).map_err(|error| error.to_string());
+                    if ends_pause && sent.is_ok() && stay == Stay::ForThePause {
+                        return Ok(());
+                    }
+                    app.acknowledge(sent);
+                }
+                None => {}
+            }
+        }
+    }
+
+    async fn input(&mut self, context: Context) -> Input {
+        loop {
+            let input = match self.interrupt.run_until_cancelled(self.events.next()).await {
+                Some(Some(Ok(Event::Key(key)))) => keymap::input(context, key),
+                Some(Some(Ok(Event::Paste(text)))) => Some(Input::Paste(text)),
+                Some(Some(Ok(Event::Resize(..)))) => Some(Input::Resize),
+                Some(Some(Ok(_))) => None,
+                Some(Some(Err(_)) | None) | None => Some(Input::Action(Action::Interrupt)),
+            };
+            if input == Some(Input::Action(Action::Interrupt)) {
+                self.interrupt.cancel();
+            }
+            if let Some(input) = input {
+                return input;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,277 @@
+//! A call as prose: its thinking and tool calls, and its answer, whole or still arriving.
+//!
+//! Both are read as loose JSON, in which any field may not have come yet.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::review::{Answer, Disguise, FindingId, Order, Proposal, Role, Side, Task};
+use crate::run::{Call, CallStatus, Channel, Entry, RunState};
+use crate::text;
+use crate::tui::prose::{Paragraph, Prose};
+use crate::tui::theme::Theme;
+
+pub(super) fn call<'a>(theme: &'a Theme, state: &RunState, call: &Call) -> Prose<'a> {
+    let disguise = if call.task.role().is_judge() {
+        Disguise::for_judges(&state.plan.aliases, &state.findings, Vec::new())
+    } else {
+        Disguise::for_debate(&state.plan.aliases)
+    };
+    let mut writer = Writer { prose: Prose::new(theme), theme, state, disguise, role: call.task.role() };
+    match &call.status {
+        CallStatus::Running if call.sent_at.is_none() => {
+            _ = writer.prose.line().styled("Waiting for its turn…", theme.muted)
+        }
+        CallStatus::Running => call.transcript.iter().for_each(|entry| writer.entry(call.task, entry)),
+        CallStatus::Skipped(skip) => {
+            writer.prose.line().styled("Skipped. ", theme.warning.bold()).styled(&skip.message, theme.text);
+            writer.prose.gap();
+            call.transcript.iter().for_each(|entry| writer.entry(call.task, entry));
+        }
+        CallStatus::Answered(answer) => {
+            writer.finished(call.task, answer);
+            writer.prose.gap();
+            let trail = call.transcript.iter().filter(|entry| !matches!(entry, Entry::Text(..)));
+            trail.for_each(|entry| writer.entry(call.task, entry));
+        }
+    }
+    writer.prose
+}
+
+/// Adds a finished proposal to `prose`.
+pub(super) fn proposal<'a>(prose: Prose<'a>, state: &RunState, side: Side, proposal: &Proposal) -> Prose<'a> {
+    let disguise = Disguise::for_debate(&state.plan.aliases);
+    let mut writer = Writer { theme: prose.theme, prose, state, disguise, role: Role::Architect(side) };
+    writer.proposal(&json!(proposal));
+    writer.prose
+}
+
+struct Writer<'a, 's> {
+    prose: Prose<'a>,
+    theme: &'a Theme,
+    state: &'s RunState,
+    disguise: Disguise,
+    role: Role,
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A choice, once all of it has arrived.
+fn choice<T: DeserializeOwned>(value: &Value) -> Option<T> {
+    serde_json::from_value(value.as_str()?.to_lowercase().into()).ok()
+}
+
+impl Writer<'_, '_> {
+    fn entry(&mut self, task: Task, entry: &Entry) {
+        let theme = self.theme;
+        match entry {
+            Entry::Tool(summary) => {
+                _ = self.prose.marked("› ", theme.role(self.role)).styled(summary, theme.muted)
+            }
+            Entry::Note(note) => _ = self.prose.marked("↻ ", theme.warning).styled(note, theme.muted),
+            Entry::Warning(warning) => {
+                _ = self.prose.marked("! ", theme.warning).styled(warning, theme.warning)
+            }
+            Entry::Text(Channel::Thinking, thought) => {
+                let thought = self.disguise.reveal(thought.trim());
+                self.prose.line().styled(thought, theme.muted.italic());
+            }
+            Entry::Text(Channel::Answer, raw) => {
+                let chatter =
+                    raw.split('{').next().unwrap_or_default().split("```").next().unwrap_or_default().trim();
+                if !chatter.is_empty() {
+                    self.prose.line().text(&self.disguise.reveal(chatter));
+                }
+                if let Some(value) = text::partial_object(raw) {
+                    self.prose.gap();
+                    self.answer(task, &value);
+                }
+            }
+        }
+    }
+
+    fn finished(&mut self, task: Task, answer: &Answer) {
+        match answer {
+            Answer::Proposal(proposal) => self.answer(task, &json!(proposal)),
+            Answer::Critique(critique) if critique.findings.is_empty() => {
+                _ = self.prose.line().text("No findings.")
+            }
+            Answer::Critique(critique) => self.answer(task, &json!(critique)),
+            Answer::Rebuttal(rebuttal) => self.answer(task, &json!(rebuttal)),
+            Answer::Scores(scores) => {
+                for side in Side::BOTH {
+                    self.card(side, &json!(scores.marks[side]), scores.total(side, &self.state.plan.rubric));
+                }
+                self.doubt(&json!(scores));
+            }
+        }
+    }
+
+    fn answer(&mut self, task: Task, value: &Value) {
+        match task {
+            Task::Proposal { .. } => self.proposal(value),
+            Task::Critique { by } => self.critique(by, value),
+            Task::Rebuttal { .. } => self.rebuttal(value),
+            Task::Scores { order, .. } => {
+                for (side, position) in order.arrange(&self.state.sides()).into_iter().zip(Order::POSITIONS) {
+                    self.card(side, &value[position], None);
+                }
+                self.doubt(value);
+            }
+        }
+    }
+
+    fn say(&self, value: &Value) -> String {
+        match value {
+            Value::String(text) => self.disguise.reveal(text),
+            Value::Number(number) => number.to_string(),
+            _ => String::new(),
+        }
+    }
+
+    /// `value` between two pieces of text, or nothing while it is empty.
+    fn around(&self, before: &str, value: &Value, after: &str) -> String {
+        Some(self.say(value))
+            .filter(|text| !text.is_empty())
+            .map(|text| format!("{before}{text}{after}"))
+            .unwrap_or_default()
+    }
+
+    /// A heading and a bullet for each item. `parts` gives its strong, plain and muted text.
+    fn list(&mut self, heading: &str, list: &Value, parts: impl Fn(&Self, &Value) -> [String; 3]) {
+        if !items(list).is_empty() {
+            self.prose.heading(heading, self.theme.role(self.role));
+        }
+        for item in items(list) {
+            let [strong, plain, muted] = parts(self, item);
+            self.prose
+                .bullet()
+                .styled(strong, self.theme.strong)
+                .text(&plain)
+                .styled(muted, self.theme.muted);
+        }
+    }
+
+    fn proposal(&mut self, value: &Value) {
+        let none = String::new;
+        let plain = |this: &Self, item: &Value| [none(), this.say(item), none()];
+        let (title, summary) = (self.say(&value["title"]), self.say(&value["summary"]));
+        self.prose.line().styled(title, self.theme.strong);
+        if !summary.is_empty() {
+            self.prose.line().text(&summary);
+        }
+        self.list("Components", &value["components"], |this, item| {
+            [
+                this.say(&item["name"]),
+                this.around(": ", &item["responsibility"], ""),
+                this.around(" (", &item["technology"], ")"),
+            ]
+        });
+        self.list("Data flow", &value["data_flow"], |this, item| {
+            [
+                this.say(&item["from"]) + &this.around(" → ", &item["to"], ""),
+                this.around(": ", &item["carries"], ""),
+                none(),
+            ]
+        });
+        self.list("Trade-offs", &value["trade_offs"], plain);
+        self.list("Running costs", &value["running_costs"], |this, item| {
+            [
+                this.say(&item["item"]) + &this.around(", $", &item["monthly_usd"], " a month"),
+                this.around(": ", &item["basis"], ""),
+                none(),
+            ]
+        });
+        self.section("Effort to build", &value["build_effort"]);
+        self.list("Risks", &value["risks"], |this, item| {
+            [
+                none(),
+                this.say(&item["risk"]) + &this.around(" ", &item["mitigation"], ""),
+                this.around(" (", &item["severity"], ")"),
+            ]
+        });
+        self.list("Assumptions", &value["assumptions"], plain);
+        self.list("Migration", &value["migration"], |this, item| {
+            [none(), this.say(&item["step"]), this.around(" (", &item["duration"], ")")]
+        });
+        self.list("Next actions", &value["next_actions"], plain);
+        self.list("Revisit when", &value["revisit_when"], plain);
+    }
+
+    fn section(&mut self, heading: &str, value: &Value) {
+        let text = self.say(value);
+        if !text.is_empty() {
+            self.prose.heading(heading, self.theme.role(self.role));
+            self.prose.line().text(&text);
+        }
+    }
+
+    fn critique(&mut self, by: Role, value: &Value) {
+        for (index, finding) in items(&value["findings"]).iter().enumerate() {
+            let target = finding["target"]
+                .as_str()
+                .and_then(|token| self.state.plan.aliases.side(token))
+                .or(choice(&finding["target"]));
+            let theme = self.theme;
+            let head = self.point(&FindingId::in_critique(by, index).to_string(), finding);
+            if let Some(side) = target {
+                head.styled(" → ", theme.muted).styled(side, theme.side(side).bold());
+            }
+            let (claim, remedy) = (self.say(&finding["claim"]), self.say(&finding["remedy"]));
+            self.prose.line().text(&claim);
+            if !remedy.is_empty() {
+                self.prose.line().styled("Remedy: ", theme.muted).text(&remedy);
+            }
+        }
+    }
+
+    fn rebuttal(&mut self, value: &Value) {
+        for (list, field) in [("responses", "response"), ("presses", "argument"), ("objections", "objection")]
+        {
+            for point in items(&value[list]) {
+                let (name, text) = (
+                    point["finding"].as_str().unwrap_or(if list == "objections" { "Objection" } else { "" }),
+                    self.say(&point[field]),
+                );
+                self.point(name, point);
+                self.prose.line().text(&text);
+            }
+        }
+    }
+
+    /// The row above a point: its name, and its severity or stance once that has arrived.
+    fn point(&mut self, name: &str, point: &Value) -> &mut Paragraph {
+        let theme = self.theme;
+        let author = name.parse().ok().map_or(Some(self.role), FindingId::author);
+        let head =
+            self.prose.gap().line().styled(name, author.map_or(theme.text, |role| theme.role(role)).bold());
+        if let Some(severity) = choice(&point["severity"]) {
+            head.styled(format!(" {severity}"), theme.severity(severity));
+        }
+        if let Some(stance) = choice(&point["stance"]) {
+            head.styled(format!(" {stance}"), theme.stance(stance));
+        }
+        head
+    }
+
+    fn card(&mut self, side: Side, card: &Value, total: Option<f64>) {
+        if !card.is_object() {
+            return;
+        }
+        let total = total.map(|total| format!("  {total:.2}")).unwrap_or_default();
+        self.prose.heading(&format!("Proposal {side}{total}"), self.theme.side(side));
+        for criterion in &self.state.plan.rubric.criteria {
+            let Some(mark) = card.get(&criterion.key) else { continue };
+            let score = mark["score"].as_f64().map_or_else(|| "·".into(), |score| score.to_string());
+            let reason = self.say(&mark["reason"]);
+            let row = self.prose.marked(format!("{score:>2} "), self.theme.side(side).bold());
+            row.styled(format!("{}. ", criterion.short_name), self.theme.strong).text(&reason);
+        }
+    }
+
+    fn doubt(&mut self, scores: &Value) {
+        self.section("What would change my mind", &scores["would_change_my_mind"]);
+    }
+}

@@ -1,0 +1,102 @@
+//! The frame that every screen shares: its three bands, boxes and scrolling text.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{
+    Block, BorderType, Padding, Paragraph, Scrollbar, ScrollbarOrientation, ScrollbarState, Wrap,
+};
+
+use crate::tui::prose::Prose;
+use crate::tui::scroll::{Rest, Scroll};
+
+/// The header, the body and the hint bar, or `None` after saying that there is no room.
+pub(super) fn screen(frame: &mut Frame<'_>) -> Option<[Rect; 3]> {
+    let area = frame.area();
+    if area.width < 40 || area.height < 10 {
+        frame.render_widget(Paragraph::new("Enlarge the terminal to 80x24.").wrap(Wrap { trim: true }), area);
+        return None;
+    }
+    Some(Layout::vertical([Length(1), Fill(1), Length(1)]).areas(area))
+}
+
+pub(super) fn boxed<'a>(title: impl IntoIterator<Item = Span<'a>>, border: Style) -> Block<'a> {
+    Block::bordered()
+        .border_type(BorderType::Rounded)
+        .border_style(border)
+        .title(label(title))
+        .padding(Padding::horizontal(1))
+}
+
+/// Text set into a border, in its own style.
+pub(super) fn label<'a>(spans: impl IntoIterator<Item = Span<'a>>) -> Line<'a> {
+    let spans: Vec<_> = spans.into_iter().collect();
+    let space = || (!spans.is_empty()).then(|| Span::raw(" "));
+    Line::from_iter(space().into_iter().chain(spans.clone()).chain(space())).style(Style::reset())
+}
+
+pub(super) fn centred(area: Rect, width: u16, height: u16) -> Rect {
+    area.centered(Length(width), Length(height))
+}
+
+/// The room for text inside a box that is `outer` wide or high.
+pub(super) fn inside(outer: Rect) -> Rect {
+    outer.inner(Margin::new(2, 1))
+}
+
+/// A box of `prose` that scrolls from the top.
+pub(super) fn document(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    block: Block<'_>,
+    prose: &Prose<'_>,
+    scroll: &mut Scroll,
+) {
+    frame.render_widget(block, area);
+    scrolled(frame, area, &prose.rows(inside(area).width), scroll, Rest::Top);
+}
+
+/// Draws the visible `rows` inside the box at `area`, with a thumb on its border if there are more.
+pub(super) fn scrolled(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    rows: &[Line<'_>],
+    scroll: &mut Scroll,
+    rest: Rest,
+) {
+    let inner = inside(area);
+    let window = scroll.window(rows.len(), inner.height.into(), rest);
+    window_of(frame, area, rows, window.start);
+}
+
+/// Draws `rows` from `top` inside the box at `area`.
+pub(super) fn window_of(frame: &mut Frame<'_>, area: Rect, rows: &[Line<'_>], top: usize) {
+    let inner = inside(area);
+    for (row, place) in rows.iter().skip(top).zip(inner.rows()) {
+        frame.render_widget(row, place);
+    }
+    let hidden = rows.len().saturating_sub(inner.height.into());
+    if hidden > 0 && inner.height > 2 {
+        let bar = Scrollbar::new(ScrollbarOrientation::VerticalRight)
+            .begin_symbol(None)
+            .end_symbol(None)
+            .track_symbol(None)
+            .thumb_symbol("┃");
+        let mut position =
+            ScrollbarState::new(hidden + 1).position(top).viewport_content_length(inner.height.into());
+        frame.render_stateful_widget(bar, area.inner(Margin::new(0, 1)), &mut position);
+    }
+}
+
+/// How many of `width` cells stand for `share`. Any share at all shows.
+pub(super) fn cells(share: f64, width: usize) -> usize {
+    let reached = (0..width).filter(|&cell| cell as f64 + 0.5 <= share * width as f64).count();
+    reached.max(usize::from(share > 0.0)).min(width)
+}
+
+/// A count of rows as a height.
+pub(super) fn height(rows: usize) -> u16 {
+    rows.try_into().unwrap_or(u16::MAX)
+}

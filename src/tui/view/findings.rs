@@ -1,0 +1,133 @@
+//! The pause: the findings, beside the proposal that the selected one attacks.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use super::{Scene, answer, chrome};
+use crate::review::{Finding, Step};
+use crate::run::Status;
+use crate::text::{counted, listed};
+use crate::tui::app::App;
+use crate::tui::prose::{Prose, cell, truncate};
+
+pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mut App) {
+    let Scene { theme, state, .. } = scene;
+    let paused = state.status == Status::Paused;
+    let [top, rest] = Layout::vertical([Length(paused.into()), Fill(1)]).areas(area);
+    frame.render_widget(banner(scene), top);
+    let [left, right] = Layout::horizontal([Fill(6), Fill(5)]).areas(rest);
+    list(frame, left, scene, app);
+
+    let Some((side, proposal)) = app.shown_side(state).and_then(|side| Some((side, state.proposal(side)?)))
+    else {
+        return;
+    };
+    let block =
+        chrome::boxed([Span::styled(format!("Proposal {side}"), theme.side(side).bold())], theme.muted);
+    chrome::document(
+        frame,
+        right,
+        block,
+        &answer::proposal(Prose::new(theme), state, side, proposal),
+        &mut app.scroll,
+    );
+}
+
+fn banner(Scene { theme, state, .. }: Scene<'_>) -> Line<'static> {
+    Line::from_iter([
+        Span::raw(" "),
+        Span::styled(" Your turn ", theme.accent.bold().reversed()),
+        Span::styled(format!("  {:.4}", state.ledger.total().spent), theme.strong),
+        Span::raw(" spent. Continuing costs at most "),
+        Span::styled(format!("{:.2}", state.most_to_continue().rounded_up_to_cents()), theme.strong),
+        Span::raw("."),
+    ])
+}
+
+fn list(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &App) {
+    let Scene { theme, state, .. } = scene;
+    let (findings, inner) = (state.findings.all(), chrome::inside(area));
+    let vetoed = findings.iter().filter(|finding| finding.vetoed).count();
+    let tally = if vetoed > 0 { format!(" · {vetoed} vetoed") } else { String::new() };
+    let title =
+        [Span::styled(counted(findings.len(), "finding"), theme.strong), Span::styled(tally, theme.muted)];
+    frame.render_widget(
+        chrome::boxed(title, if state.status == Status::Paused { theme.accent } else { theme.muted }),
+        area,
+    );
+
+    let mut notes = Prose::new(theme);
+    let silent =
+        state.current_calls().filter(|call| call.task.step() <= Step::Critiques && call.skip().is_some());
+    let silent = listed(silent.map(|call| call.task));
+    if !silent.is_empty() {
+        notes.marked("! ", theme.warning).text(&format!("{silent} gave no answer. Press ← to see why."));
+        notes.gap();
+    }
+    if findings.is_empty() {
+        notes.line().styled("There are no findings.", theme.muted);
+    }
+    let mut rows = notes.rows(inner.width);
+
+    // With room for all of them in full, none is folded.
+    let whole: Vec<_> = findings.iter().map(|finding| details(scene, finding, inner.width)).collect();
+    let all_fit =
+        rows.len() + whole.iter().map(|rows| rows.len() + 2).sum::<usize>() <= usize::from(inner.height) + 1;
+    let mut selected = 0..0;
+    for (index, (finding, details)) in findings.iter().zip(whole).enumerate() {
+        let start = rows.len();
+        rows.push(heading(scene, finding, index == app.selected_finding, inner.width.into()));
+        if index == app.selected_finding || all_fit {
+            rows.extend(details);
+        } else {
+            let gist = truncate(&finding.attack.wording.claim.replace('`', ""), inner.width.into());
+            rows.push(Line::styled(gist, if finding.vetoed { theme.struck } else { theme.muted }));
+        }
+        if index == app.selected_finding {
+            selected = start..rows.len();
+        }
+        rows.push(Line::default());
+    }
+    rows.pop_if(|row| row.width() == 0);
+    // Show a little of what follows, but never lose the start of the selected finding.
+    let top = (selected.end + 3).min(rows.len()).saturating_sub(inner.height.into()).min(selected.start);
+    chrome::window_of(frame, area, &rows, top);
+}
+
+fn heading(Scene { theme, .. }: Scene<'_>, finding: &Finding, selected: bool, width: usize) -> Line<'static> {
+    let (id, attack) = (finding.id, &finding.attack);
+    let change = finding.change().map(|change| format!("· {change}")).unwrap_or_default();
+    if selected {
+        let text = format!("{id} {} → {} {change}", attack.severity, attack.target);
+        return Line::styled(cell(&text, width), theme.selected.bold());
+    }
+    Line::from_iter([
+        Span::styled(format!("{id} "), id.author().map_or(theme.text, |role| theme.role(role)).bold()),
+        Span::styled(attack.severity.to_string(), theme.severity(attack.severity)),
+        Span::styled(" → ", theme.muted),
+        Span::styled(format!("{} ", attack.target), theme.side(attack.target).bold()),
+        Span::styled(change, theme.accent),
+    ])
+}
+
+fn details(Scene { theme, state, .. }: Scene<'_>, finding: &Finding, width: u16) -> Vec<Line<'static>> {
+    let (mut prose, wording) = (Prose::new(theme), &finding.attack.wording);
+    if finding.vetoed {
+        prose.line().styled(wording.claim.replace('`', ""), theme.struck);
+        prose.line().styled("No later role sees this.", theme.muted);
+        return prose.rows(width);
+    }
+    prose.line().text(&wording.claim);
+    if !wording.remedy.is_empty() {
+        prose.line().styled("Remedy: ", theme.muted).text(&wording.remedy);
+    }
+    if let Some(response) = state.response(finding) {
+        prose
+            .line()
+            .styled(format!("{}: ", response.stance), theme.stance(response.stance))
+            .text(&response.response);
+    }
+    prose.rows(width)
+}

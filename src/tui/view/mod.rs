@@ -1,0 +1,69 @@
+//! Drawing. Each function here is pure but for scroll positions, and works at any size.
+
+mod answer;
+mod chrome;
+mod findings;
+mod gauges;
+mod header;
+mod hints;
+mod overlay;
+mod panes;
+mod preflight;
+mod scoreboard;
+mod verdict;
+mod welcome;
+
+use jiff::Timestamp;
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+
+pub(super) use preflight::preflight;
+pub(crate) use welcome::Welcome;
+pub(super) use welcome::welcome;
+
+use super::app::App;
+use super::page::Page;
+use super::theme::Theme;
+use crate::run::RunState;
+
+/// What every part of a run's screen is drawn from.
+#[derive(Clone, Copy)]
+struct Scene<'a> {
+    theme: &'a Theme,
+    state: &'a RunState,
+    now: Timestamp,
+}
+
+pub(super) fn run(frame: &mut Frame<'_>, theme: &Theme, state: &RunState, app: &mut App, now: Timestamp) {
+    let Some([top, body, bottom]) = chrome::screen(frame) else { return };
+    let scene = Scene { theme, state, now };
+    header::run(frame, top, scene, app);
+
+    let sidebar_width = match body.width {
+        _ if app.zoomed => 0,
+        ..130 if app.page == Page::Review => 0,
+        ..76 => 0,
+        76..110 => 30,
+        110..150 => 36,
+        _ => 44,
+    };
+    let [main, sidebar] = Layout::horizontal([Fill(1), Length(sidebar_width)]).areas(body);
+    match app.page {
+        Page::Step(_) => panes::draw(frame, main, scene, app),
+        Page::Review => findings::draw(frame, main, scene, app),
+        Page::Verdict => verdict::draw(frame, main, scene, app),
+    }
+    if !sidebar.is_empty() {
+        draw_sidebar(frame, sidebar, scene);
+    }
+    overlay::draw(frame, body, scene, app);
+    hints::run(frame, bottom, theme, app);
+}
+
+fn draw_sidebar(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>) {
+    let for_gauges = area.height.saturating_sub(scoreboard::least_height(scene.state));
+    let gauges_height = gauges::draw(frame, Rect { height: for_gauges, ..area }, scene);
+    let [_, rest] = Layout::vertical([Length(gauges_height), Fill(1)]).areas(area);
+    scoreboard::draw(frame, rest, scene);
+}

@@ -1,0 +1,140 @@
+//! A live pane for each call of a step.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{self, Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::Span;
+
+use super::{Scene, answer, chrome, header};
+use crate::review::Step;
+use crate::run::{Call, CallStatus};
+use crate::tui::app::{App, Pane};
+use crate::tui::page::Page;
+use crate::tui::prose::{truncate, width};
+use crate::tui::scroll::Rest;
+
+const COMFORTABLE_WIDTH: usize = 38;
+const LEAST_WIDTH: usize = 24;
+const LEAST_HEIGHT: usize = 5;
+
+pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mut App) {
+    let calls = app.page.calls(scene.state);
+    let places = if app.zoomed { vec![(app.focus, area)] } else { grid(area, &calls, app) };
+    for (index, place) in places {
+        let Some(call) = calls.get(index) else { continue };
+        let border = if index == app.focus { scene.theme.role(call.task.role()) } else { scene.theme.muted };
+        let pane = app.panes.entry(call.id).or_default();
+        let block = chrome::boxed(title(scene, call, index, index == app.focus, place.width.into()), border)
+            .title(chrome::label([status(scene, call)]).right_aligned())
+            .title_bottom(chrome::label([footer(scene, call, pane, place.width.into())]).right_aligned());
+        frame.render_widget(block, place);
+        body(frame, place, scene, call, pane);
+    }
+}
+
+/// Where each pane goes. If they do not all fit, those around the focus are shown.
+fn grid(area: Rect, calls: &[&Call], app: &App) -> Vec<(usize, Rect)> {
+    let (count, width, most_rows) =
+        (calls.len(), usize::from(area.width), (usize::from(area.height) / LEAST_HEIGHT).max(1));
+    let ideal_columns = if count == 3 || count > 8 { 3 } else { count.min(2) };
+    let mut columns = ideal_columns.min(width / COMFORTABLE_WIDTH).max(1);
+    while count.div_ceil(columns) > most_rows && width / (columns + 1) >= LEAST_WIDTH {
+        columns += 1;
+    }
+    let first = app.focus - app.focus % (columns * most_rows);
+    let shown: Vec<usize> = (first..count).take(columns * most_rows).collect();
+
+    // Under critiques, the finished proposals give way unless one has the focus.
+    let height = |row: &[usize]| -> Constraint {
+        let background =
+            app.page == Page::Step(Step::Critiques) && calls[row[0]].task.step() == Step::Proposals;
+        match (background && !row.contains(&app.focus), columns) {
+            (true, 1) => Length(3),
+            (true, _) => Fill(2),
+            (false, _) => Fill(3),
+        }
+    };
+    let bands = Layout::vertical(shown.chunks(columns).map(height)).split(area);
+    let rows = shown.chunks(columns).zip(bands.iter());
+    rows.flat_map(|(row, band)| {
+        row.iter().copied().zip(Layout::horizontal(row.iter().map(|_| Fill(1))).split(*band).to_vec())
+    })
+    .collect()
+}
+
+fn title(
+    scene: Scene<'_>,
+    call: &Call,
+    index: usize,
+    focused: bool,
+    outer_width: usize,
+) -> Vec<Span<'static>> {
+    let (theme, room) = (scene.theme, outer_width.saturating_sub(7));
+    let number = (index + 1).to_string();
+    let name = truncate(&call.task.to_string(), room.saturating_sub(number.len() + 1));
+    let model = format!(" · {}", truncate(&call.model, 40));
+    let model_fits = number.len() + 1 + width(&name) + width(&model) < room;
+    let style = theme.role(call.task.role()).bold();
+    let spans = [
+        Span::styled(number, if focused { style.reversed() } else { theme.muted }),
+        Span::raw(" "),
+        Span::styled(name, style),
+    ];
+    spans.into_iter().chain(model_fits.then(|| Span::styled(model, theme.muted))).collect()
+}
+
+fn status(scene: Scene<'_>, call: &Call) -> Span<'static> {
+    const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
+    let theme = scene.theme;
+    match call.status {
+        CallStatus::Answered(_) => Span::styled("✓", theme.good),
+        CallStatus::Skipped(_) => Span::styled("✗", theme.warning),
+        CallStatus::Running if call.sent_at.is_none() => Span::styled("○", theme.muted),
+        CallStatus::Running => {
+            let turn = usize::try_from(scene.now.as_millisecond() / 200).unwrap_or(0);
+            Span::styled(SPINNER[turn % SPINNER.len()], theme.role(call.task.role()))
+        }
+    }
+}
+
+/// Speed, time and cost, as far as they fit.
+fn footer(scene: Scene<'_>, call: &Call, pane: &Pane, outer_width: usize) -> Span<'static> {
+    let speed = pane.streamed.and_then(|(since, bytes)| {
+        let seconds = scene.now.duration_since(since).as_secs_f64();
+        (seconds > 0.5).then(|| format!("~{:.0} tok/s", bytes as f64 / 4.0 / seconds))
+    });
+    let time =
+        call.sent_at.map(|sent| header::clock(call.ended_at.unwrap_or(scene.now).duration_since(sent)));
+    let cost =
+        format!("{}{:.3}", if call.estimated { "≤" } else { "" }, scene.state.ledger.account(call.id).spent);
+    let mut parts: Vec<String> = [speed, time, Some(cost)].into_iter().flatten().collect();
+    while parts.len() > 1 && width(&parts.join(" · ")) + 6 > outer_width {
+        parts.remove(0);
+    }
+    Span::styled(parts.join(" · "), scene.theme.muted)
+}
+
+fn body(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, call: &Call, pane: &mut Pane) {
+    let text_width = chrome::inside(area).width;
+    pane.rows.take_if(|(wrapped_at, _)| *wrapped_at != text_width);
+    let (_, rows) = pane.rows.get_or_insert_with(|| {
+        let mut rows = answer::call(scene.theme, scene.state, call).rows(text_width);
+        while rows.pop_if(|row| row.width() == 0).is_some() {}
+        if call.is_running() && call.sent_at.is_some() {
+            if rows.is_empty() {
+                rows.push(Default::default());
+            }
+            rows.last_mut()
+                .into_iter()
+                .for_each(|row| row.push_span(Span::styled("▌", scene.theme.role(call.task.role()))));
+        }
+        (text_width, rows)
+    });
+    chrome::scrolled(
+        frame,
+        area,
+        rows,
+        &mut pane.scroll,
+        if call.is_running() { Rest::End } else { Rest::Top },
+    );
+}

@@ -1,0 +1,123 @@
+//! What a review may spend and read, shown before it starts.
+
+use ratatui::Frame;
+use ratatui::text::{Line, Span};
+
+use super::{chrome, header, hints};
+use crate::report::{SCRIPTED_NOTICE, Seating};
+use crate::run::{Misfit, Plan};
+use crate::text::thousands;
+use crate::tui::keymap::{Action, Context};
+use crate::tui::prose::{Prose, cell, width};
+use crate::tui::scroll::{Motion, Rest, Scroll};
+use crate::tui::theme::Theme;
+
+pub(in crate::tui) fn preflight(
+    frame: &mut Frame<'_>,
+    theme: &Theme,
+    plan: &Plan,
+    notes: &[String],
+    scroll: &mut Scroll,
+) {
+    let Some([top, body, bottom]) = chrome::screen(frame) else { return };
+    header::draw(frame, top, theme, Some(plan), Line::styled("Nothing is sent yet ", theme.muted));
+
+    let (seating, misfit, outer_width) = (Seating::of(plan), plan.misfit(), body.width.min(104));
+    let mut rows = warnings(theme, plan, misfit.as_ref(), notes).rows(outer_width - 4);
+    rows.extend(table(theme, &seating, usize::from(outer_width - 4)));
+    rows.push(Line::default());
+    rows.extend(facts(theme, plan, &seating).rows(outer_width - 4));
+
+    let place = chrome::centred(body, outer_width, chrome::height(rows.len() + 2));
+    frame.render_widget(chrome::boxed([Span::styled("Before you start", theme.strong)], theme.accent), place);
+    chrome::scrolled(frame, place, &rows, scroll, Rest::Top);
+
+    let idle = [
+        misfit.is_some().then_some(Action::Start),
+        (!plan.wants_higher_caps()).then_some(Action::FitCaps),
+        (rows.len() + 2 <= place.height.into()).then_some(Action::Scroll(Motion::Down)),
+    ];
+    hints::draw(frame, bottom, theme, Context::Preflight, &idle.into_iter().flatten().collect::<Vec<_>>());
+}
+
+fn warnings<'a>(theme: &'a Theme, plan: &Plan, misfit: Option<&Misfit>, notes: &[String]) -> Prose<'a> {
+    let mut prose = Prose::new(theme);
+    let mut notes = notes.to_vec();
+    notes.extend(plan.scripted.then(|| SCRIPTED_NOTICE.to_owned()));
+    match misfit {
+        Some(misfit) => {
+            let next = if matches!(misfit, Misfit::DefaultCaps { .. }) {
+                String::new()
+            } else {
+                format!(" Quit, and {}.", misfit.next_step())
+            };
+            prose
+                .marked("✗ ", theme.danger)
+                .styled("Cannot start: ", theme.danger.bold())
+                .text(&format!("{misfit}.{next}"));
+        }
+        None => notes.extend(plan.warnings()),
+    }
+    for note in notes {
+        prose.marked("! ", theme.warning).text(&note);
+    }
+    if plan.wants_higher_caps() {
+        prose.marked("  ", theme.text).text("Press `f` to raise the default caps, within the budget.");
+    }
+    prose.gap();
+    prose
+}
+
+fn table(theme: &Theme, seating: &Seating, room: usize) -> Vec<Line<'static>> {
+    const FIXED: usize = 14 + 9 + 6 + 6;
+    let longest_model = seating.rows.iter().map(|row| width(&row.model)).max().unwrap_or(0) + 2;
+    let price_width = if FIXED + longest_model + 17 <= room { 17 } else { 0 };
+    let model_width = room.saturating_sub(FIXED + price_width);
+    let row = |[seat, model, price, policy, cap, hold]: [&str; 6]| {
+        let rest = [
+            cell(model, model_width.saturating_sub(1)),
+            " ".into(),
+            cell(price, price_width),
+            cell(policy, 9),
+        ]
+        .concat();
+        (cell(seat, 14), format!("{rest}{cap:>6}  {hold}"))
+    };
+    let (first, rest) = row(["Seat", "Model", "In / out per M", "Policy", "Cap", "Held"]);
+    let seats = seating.rows.iter().map(|seat| {
+        let (title, rest) = row([
+            &seat.title,
+            &seat.model,
+            &seat.price,
+            &seat.policy.to_string(),
+            &seat.cap,
+            &seat.hold.to_string(),
+        ]);
+        Line::from_iter([
+            Span::styled(title, seat.role.map_or(theme.text, |role| theme.role(role)).bold()),
+            Span::raw(rest),
+        ])
+    });
+    std::iter::once(Line::styled(first + &rest, theme.muted)).chain(seats).collect()
+}
+
+fn facts<'a>(theme: &'a Theme, plan: &Plan, seating: &Seating) -> Prose<'a> {
+    let mut prose = Prose::new(theme);
+    let label = |name: &str| format!("{name:14}");
+    let budget = format!(" of a {} budget, reserved before each request", plan.budget);
+    prose.marked(label("Worst case"), theme.muted).styled(plan.worst_case(), theme.good.bold()).text(&budget);
+    if let Some(prices) = &seating.prices {
+        prose.marked(label("Prices"), theme.muted).text(prices);
+    }
+    prose.marked(label("Repository"), theme.muted).styled(&seating.repo, theme.strong);
+    if plan.tasks().any(|task| plan.reads_repo(task)) {
+        prose
+            .marked(label(""), theme.muted)
+            .text("Agentic seats read it, but for ignored files and secrets.");
+    }
+    let pause = if plan.pause { "pauses for you after the critiques" } else { "does not pause" };
+    prose
+        .marked(label("Brief"), theme.muted)
+        .text(&format!("{} bytes; the review {pause}", thousands(plan.brief.text.len() as u64)));
+    prose
+}

@@ -1,0 +1,109 @@
+//! The rubric, filling in as each judge's scores arrive.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::{Scene, chrome};
+use crate::review::{BySide, Side, Tally, Task};
+use crate::run::RunState;
+use crate::tui::prose::cell;
+use crate::tui::theme::Theme;
+
+/// The criteria, the total and the border.
+pub(super) fn least_height(state: &RunState) -> u16 {
+    chrome::height(state.plan.rubric.criteria.len() + 3)
+}
+
+pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, Scene { theme, state, .. }: Scene<'_>) {
+    let (rubric, mut ballots, inner) = (&state.plan.rubric, state.ballots(), chrome::inside(area));
+    let (tally, width) = (Tally::of(rubric, &ballots), usize::from(inner.width));
+    let column = if width < 32 { 4 } else { 6 };
+    let table = Table { theme, label_width: width.saturating_sub(2 * column), column };
+
+    let criteria = rubric.criteria.iter().enumerate().map(|(index, criterion)| {
+        let name = if width < 40 { &criterion.short_name } else { &criterion.name };
+        let weight = format!("{:>3.0}%", rubric.percent(criterion));
+        table.row(name, &weight, BySide::from_fn(|side| tally.scores[side].as_ref().map(|row| row[index])), 1)
+    });
+    let mut rows: Vec<_> = criteria.collect();
+    let spare = usize::from(inner.height).saturating_sub(rows.len() + 1);
+    if spare > 0 {
+        rows.push(Line::styled("─".repeat(width), theme.muted));
+    }
+    let totals = Table { label_width: width.saturating_sub(2 * column.max(5)), column: column.max(5), theme };
+    let judged =
+        state.plan.judges().filter(|&judge| ballots.iter().any(|ballot| ballot.judge == judge)).count();
+    rows.push(totals.row("Total", "", tally.totals, 2).style(theme.strong));
+
+    if spare > ballots.len() + 4 && !ballots.is_empty() {
+        rows.push(Line::default());
+        rows.extend(
+            Side::BOTH.into_iter().filter_map(|side| Some(bar(theme, side, tally.totals[side]?, width))),
+        );
+        rows.push(Line::default());
+        ballots.sort_by_key(|ballot| ballot.judge);
+        rows.extend(ballots.iter().map(|ballot| {
+            let name = Task::Scores { by: ballot.judge, order: ballot.order }.to_string();
+            totals.row(
+                &name,
+                &format!("{} first", ballot.order.first),
+                BySide::from_fn(|side| ballot.scores.total(side, rubric)),
+                2,
+            )
+        }));
+    }
+
+    let heads = [
+        Span::styled("A", theme.side(Side::A).bold()),
+        Span::raw(" ".repeat(column - 1)),
+        Span::styled("B", theme.side(Side::B).bold()),
+    ];
+    let progress = Span::styled(format!("{judged} of {} judges", state.plan.judges().count()), theme.muted);
+    let block = chrome::boxed([Span::styled("Scores", theme.strong)], theme.muted)
+        .title(chrome::label(heads).right_aligned())
+        .title_bottom(chrome::label([progress]).right_aligned());
+    frame.render_widget(block, area);
+    chrome::window_of(frame, area, &rows, 0);
+}
+
+struct Table<'a> {
+    theme: &'a Theme,
+    label_width: usize,
+    column: usize,
+}
+
+impl Table<'_> {
+    /// The higher score is bold and in its side's colour.
+    fn row(&self, name: &str, note: &str, scores: BySide<Option<f64>>, places: usize) -> Line<'static> {
+        let score = |side: Side| {
+            let column = self.column;
+            let Some(score) = scores[side] else {
+                return Span::styled(format!("{:>column$}", "·"), self.theme.muted);
+            };
+            let leads = scores[side.other()].is_some_and(|other| score - other > 0.005);
+            let places = if score >= 9.95 { places - 1 } else { places };
+            Span::styled(
+                format!("{score:>column$.places$}"),
+                if leads { self.theme.side(side).bold() } else { self.theme.text },
+            )
+        };
+        let name = Span::raw(cell(name, self.label_width.saturating_sub(note.len())));
+        Line::from_iter([
+            name,
+            Span::styled(note.to_owned(), self.theme.muted),
+            score(Side::A),
+            score(Side::B),
+        ])
+    }
+}
+
+fn bar(theme: &Theme, side: Side, total: f64, width: usize) -> Line<'static> {
+    let room = width.saturating_sub(2);
+    let filled = chrome::cells(total / 10.0, room);
+    Line::from_iter([
+        Span::styled(format!("{side} "), theme.side(side).bold()),
+        Span::styled("━".repeat(filled), theme.side(side)),
+        Span::styled("·".repeat(room - filled), theme.muted),
+    ])
+}
