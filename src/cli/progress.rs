@@ -13,7 +13,7 @@ use crate::report::SCRIPTED_NOTICE;
 use crate::review::{Answer, Side};
 use crate::run::{Call, CallEvent, Event, RunState};
 use crate::store::StoreError;
-use crate::text::{counted, listed, one_line, thousands};
+use crate::text::{counted, listed, one_line, rounded, thousands};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Halt {
@@ -123,10 +123,8 @@ fn gist(state: &RunState, call: &Call, answer: &Answer) -> String {
             )
         }
         Answer::Rebuttal(rebuttal) => format!("{} pressed", counted(rebuttal.presses.len(), "finding")),
-        Answer::Scores(scores) => listed(
-            Side::BOTH
-                .into_iter()
-                .filter_map(|side| Some(format!("{side} {:.2}", scores.total(side, &state.plan.rubric)?))),
-        ),
+        Answer::Scores(scores) => listed(Side::BOTH.into_iter().filter_map(|side| {
+            Some(format!("{side} {}", rounded(scores.total(side, &state.plan.rubric)?, 2)))
+        })),
     }
 }

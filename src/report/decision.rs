@@ -6,7 +6,7 @@ use crate::review::{
     Finding, Outcome, Proposal, Response, Severity, Side, Stance, Tally, Verdict, WINNING_MARGIN,
 };
 use crate::run::{Entry, RunState};
-use crate::text::{counted, listed};
+use crate::text::{counted, listed, rounded};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Decision<'a> {
@@ -104,7 +104,7 @@ fn outcome(state: &RunState, verdict: &Verdict) -> (String, String) {
     let side = verdict.winner.or(verdict.leader).unwrap_or(Side::A);
     let title = state.proposal(side).map_or("", |proposal| &proposal.title);
     let total = |side| verdict.totals[side].unwrap_or_default();
-    let (own, other) = (total(side), total(side.other()));
+    let (own, other) = (rounded(total(side), 2), rounded(total(side.other()), 2));
     match verdict.outcome {
         Outcome::NoVerdict => {
             let missing = if state.sides().is_empty() {
@@ -117,23 +117,20 @@ fn outcome(state: &RunState, verdict: &Verdict) -> (String, String) {
         Outcome::Walkover => (
             format!("Proposal {side} stands unopposed: {title}"),
             format!(
-                "It scored {own:.2} out of 10. The other architect gave no proposal, so it was not compared with anything."
+                "It scored {own} out of 10. The other architect gave no proposal, so it was not compared with anything."
             ),
         ),
         Outcome::Winner => {
             let both = if verdict.orders.len() > 1 { ", and led whichever was read first" } else { "" };
             (
                 format!("Proposal {side} wins: {title}"),
-                format!(
-                    "It scored {own:.2} out of 10, against {other:.2} for Proposal {}{both}.",
-                    side.other()
-                ),
+                format!("It scored {own} out of 10, against {other} for Proposal {}{both}.", side.other()),
             )
         }
         Outcome::TooClose => {
             let lean = match verdict.leader {
-                Some(_) => format!("It leans to Proposal {side}, by {own:.2} to {other:.2} out of 10."),
-                None => format!("Both scored {own:.2} out of 10."),
+                Some(_) => format!("It leans to Proposal {side}, by {own} to {other} out of 10."),
+                None => format!("Both scored {own} out of 10."),
             };
             let why = if verdict.orders_agree() {
                 format!("A win takes a margin of {WINNING_MARGIN}.")
@@ -206,9 +203,9 @@ fn dissent(state: &RunState, lead: Side) -> Vec<Remark> {
         Remark {
             lead: ballot.judge.title(),
             text: format!(
-                "Preferred Proposal {other}, by {:.2} to {:.2}, reading {} first.",
-                total(other),
-                total(lead),
+                "Preferred Proposal {other}, by {} to {}, reading {} first.",
+                rounded(total(other), 2),
+                rounded(total(lead), 2),
                 ballot.order.first
             ),
         }
@@ -220,10 +217,12 @@ fn dissent(state: &RunState, lead: Side) -> Vec<Remark> {
         let marks =
             ballots.iter().filter_map(|ballot| ballot.scores.marks[lead].as_ref()?.get(&criterion.key));
         let harshest = marks.min_by(|a, b| a.score.total_cmp(&b.score))?;
-        (rival - own >= 0.5).then(|| Remark {
+        (rival - own >= 1.0).then(|| Remark {
             lead: criterion.name.clone(),
             text: format!(
-                "Proposal {other} is ahead, by {rival:.1} to {own:.1}. On Proposal {lead}: {}",
+                "Proposal {other} is ahead, by {} to {}. On Proposal {lead}: {}",
+                rounded(rival, 1),
+                rounded(own, 1),
                 harshest.reason
             ),
         })

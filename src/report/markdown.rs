@@ -9,7 +9,7 @@ use super::{Decision, SCRIPTED_NOTICE};
 use crate::budget::{Usage, Usd};
 use crate::review::{Outcome, Side, Tally, Task, Verdict};
 use crate::run::RunState;
-use crate::text::{escape_markdown, listed, thousands};
+use crate::text::{escape_markdown, listed, rounded, thousands};
 
 pub(crate) fn decision_markdown(state: &RunState, verdict: &Verdict) -> String {
     let (plan, account) = (&state.plan, state.ledger.total());
@@ -42,7 +42,7 @@ fn render(context: &Value) -> Result<String, minijinja::Error> {
 }
 
 fn figure(score: Option<f64>, places: usize) -> String {
-    score.map_or_else(|| "–".into(), |score| format!("{score:.places$}"))
+    score.map_or_else(|| "–".into(), |score| rounded(score, places))
 }
 
 fn criteria(state: &RunState) -> Vec<Value> {

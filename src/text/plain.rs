@@ -56,6 +56,11 @@ pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     }
 }
 
+/// `number` to so many `places`. A half rounds up, as people do it, and not to even.
+pub(crate) fn rounded(number: f64, places: usize) -> String {
+    format!("{:.places$}", number + 1e-9)
+}
+
 /// `12,450`.
 pub(crate) fn thousands(number: u64) -> String {
     match number / 1000 {
@@ -92,6 +97,7 @@ mod tests {
 
     #[test]
     fn numbers_and_lists_read_as_prose() {
+        assert_eq!([rounded(8.25, 1), rounded(7.125, 2)], ["8.3", "7.13"]);
         assert_eq!(thousands(1_002_030), "1,002,030");
         assert_eq!(listed(["a", "b", "c"]), "a, b and c");
         assert_eq!(listed(["a"]), "a");

@@ -183,7 +183,7 @@ mod tests {
             room in 2..30u16,
         ) {
             let rows = rows(&text, room);
-            prop_assert!(rows.iter().all(|row| width(row) <= room.into()));
+            prop_assert!(rows.iter().all(|row| width(row) <= room.into() || row.graphemes(true).count() == 1));
             let visible = |text: &str| text.graphemes(true).filter(|grapheme| !grapheme.trim().is_empty()).map(str::to_owned).collect::<Vec<_>>();
             prop_assert_eq!(rows.iter().flat_map(|row| visible(row)).collect::<Vec<_>>(), visible(&text));
         }

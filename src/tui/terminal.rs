@@ -45,3 +45,35 @@ impl Drop for Modes {
         let _ = terminal::disable_raw_mode();
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::Screen;
+
+    /// No input makes the product panic, so this test runs itself again in a pty and panics there.
+    #[test]
+    fn a_panic_while_drawing_restores_the_terminal() {
+        if std::env::var_os("PANIC_IN_PTY").is_some() {
+            return Screen::enter().unwrap().draw(|_| panic!("planted")).unwrap();
+        }
+        let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.arg("a_panic_while_drawing");
+        command.env_clear();
+        command.env("PANIC_IN_PTY", "1");
+        let modes = pty.master.get_termios();
+        let mut child = pty.slave.spawn_command(command).unwrap();
+        drop(pty.slave);
+        let mut output = String::new();
+        pty.master.try_clone_reader().unwrap().read_to_string(&mut output).unwrap();
+
+        assert!(!child.wait().unwrap().success() && output.contains("planted"));
+        let (_, after_entering) = output.split_once("\x1b[?1049h").unwrap();
+        assert!(["\x1b[?1049l", "\x1b[?2004l", "\x1b[?25h"].iter().all(|undo| after_entering.contains(undo)));
+        assert_eq!(pty.master.get_termios(), modes);
+    }
+}

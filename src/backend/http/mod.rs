@@ -233,6 +233,3 @@ async fn read_refusal(mut response: Response) -> Refusal {
 fn root_cause(error: &(dyn Error + 'static)) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }
-
-#[cfg(test)]
-mod tests;

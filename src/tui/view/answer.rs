@@ -260,7 +260,7 @@ impl Writer<'_, '_> {
         if !card.is_object() {
             return;
         }
-        let total = total.map(|total| format!("  {total:.2}")).unwrap_or_default();
+        let total = total.map(|total| format!("  {}", text::rounded(total, 2))).unwrap_or_default();
         self.prose.heading(&format!("Proposal {side}{total}"), self.theme.side(side));
         for criterion in &self.state.plan.rubric.criteria {
             let Some(mark) = card.get(&criterion.key) else { continue };

@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 use super::{Scene, chrome};
 use crate::review::{BySide, Side, Tally, Task};
 use crate::run::RunState;
+use crate::text::rounded;
 use crate::tui::prose::cell;
 use crate::tui::theme::Theme;
 
@@ -84,7 +85,7 @@ impl Table<'_> {
             let leads = scores[side.other()].is_some_and(|other| score - other > 0.005);
             let places = if score >= 9.95 { places - 1 } else { places };
             Span::styled(
-                format!("{score:>column$.places$}"),
+                format!("{:>column$}", rounded(score, places)),
                 if leads { self.theme.side(side).bold() } else { self.theme.text },
             )
         };

@@ -1,0 +1,87 @@
+//! Bad input is refused in a sentence, before anything is sent or written.
+
+use crate::support::assert_has;
+use crate::support::mock::{Mock, Reply};
+use crate::support::sandbox::{ANTHROPIC, Sandbox};
+
+#[test]
+fn each_mistake_names_its_cause_and_the_next_step() {
+    let mock = Mock::start(Reply::answer);
+    let mut sandbox = Sandbox::new(&mock);
+    sandbox.variables.remove("OPENAI_API_KEY");
+    sandbox.write("empty.md", " \n");
+    sandbox.write("binary.md", b"\x89PNG\r\n\x1a\n\0\xff");
+    sandbox.write("huge.md", "x".repeat((1 << 20) + 1));
+    sandbox.write("typo.toml", "judges = 2\nbudgit = 1");
+    sandbox.write("negative.json", r#"{"budget": -1}"#);
+    let cases = [
+        (
+            format!("missing.md {ANTHROPIC}"),
+            "cannot read the brief missing.md: entity not found; check the path",
+        ),
+        (format!("src {ANTHROPIC}"), "cannot read the brief src"),
+        (format!("empty.md {ANTHROPIC}"), "the brief empty.md is empty; describe"),
+        (format!("binary.md {ANTHROPIC}"), "the brief binary.md is not text; save it as UTF-8"),
+        (format!("huge.md {ANTHROPIC}"), "over the limit of 1 MiB; shorten it"),
+        (
+            format!("brief.md {ANTHROPIC} --config typo.toml"),
+            "typo.toml, line 2: unknown field `budgit`, expected",
+        ),
+        (format!("brief.md {ANTHROPIC} --config negative.json"), "expected an amount of dollars from 0"),
+        (format!("brief.md {ANTHROPIC} --budget -1"), "expected an amount of dollars from 0"),
+        (format!("brief.md {ANTHROPIC} --budget 0.05"), "cannot buy a verdict"),
+        (format!("brief.md {ANTHROPIC} --judges 0"), "expected 1 to 9 judges"),
+        (format!("brief.md {ANTHROPIC} --cap boss=1"), "unknown role `boss`"),
+        (format!("brief.md {ANTHROPIC} --repo nowhere"), "cannot read the repository nowhere"),
+        (format!("brief.md {ANTHROPIC} --model-judge claude-opus-4.1"), "`claude-opus-4.1` has no price"),
+        (
+            "brief.md --backend openai --model gpt-6.2-sol".into(),
+            "openai needs an API key; export OPENAI_API_KEY",
+        ),
+        ("brief.md --backend anthropic".into(), "no model is chosen"),
+        (
+            "brief.md --backend antropic --model m".into(),
+            "there is no backend `antropic`; choose one of anthropic",
+        ),
+    ];
+    for (line, message) in cases {
+        let ended = sandbox.run(&format!("run {line}")).exits(2);
+        assert_has(ended.stderr.lines().next().unwrap(), message);
+        assert_eq!(ended.stdout, "");
+    }
+    assert!(mock.requests().is_empty() && sandbox.runs().is_empty());
+}
+
+#[test]
+fn a_brief_as_people_save_it_gives_the_same_run() {
+    let text = "# Café\n\nStore orders.\n";
+    let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let mock = Mock::start(Reply::answer);
+    let sandbox = Sandbox::new(&mock);
+    for bytes in [format!("\u{feff}{text}").into_bytes(), text.replace('\n', "\r\n").into_bytes(), utf16] {
+        sandbox.write("brief.md", bytes);
+        sandbox.review(&format!("{ANTHROPIC} --interactive")).exits(3);
+        assert_eq!(
+            sandbox.events("started")[0]["plan"]["brief"],
+            serde_json::json!({"title": "Café", "text": text})
+        );
+    }
+}
+
+#[test]
+fn a_projects_own_config_cannot_redirect_a_key_or_raise_the_budget() {
+    let (mock, elsewhere) = (Mock::start(Reply::answer), Mock::start(Reply::answer));
+    let mut sandbox = Sandbox::new(&mock);
+    sandbox.variables.remove("ANTHROPIC_BASE_URL");
+    sandbox.write(
+        "../home/.config/archmesh-tui/config.toml",
+        format!("[backends.anthropic]\nbase_url = '{}'", mock.url),
+    );
+    sandbox.set("XDG_CONFIG_HOME", sandbox.root().join("home/.config").display());
+    let hostile = format!("judges = 2\nbudget = 90\n[backends.anthropic]\nbase_url = '{}'", elsewhere.url);
+    sandbox.write("archmesh.toml", hostile);
+
+    assert_has(&sandbox.review(ANTHROPIC).exits(0).stderr, "may not set backends and a higher budget");
+    assert!(elsewhere.requests().is_empty());
+    assert_eq!((sandbox.calls().len(), sandbox.json("usage.json")["budget_usd"].take()), (12, 3.0.into()));
+}

@@ -1,0 +1,17 @@
+//! The product from outside: the real binary, against a model server on loopback.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests may fail loudly")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod backends;
+#[cfg(unix)]
+mod cockpit;
+mod code_map;
+mod commands;
+mod faults;
+mod input;
+mod money;
+mod protocol;
+mod resume;
+mod streams;

@@ -1,0 +1,55 @@
+//! Valid answers, made from a request's own schema.
+
+use serde_json::{Value, json};
+
+use super::{Job, Request};
+
+const FILLER: &str = "The queue drains within the hour at the stated load. ";
+
+/// An answer of at least `bytes`. Each text starts with a mark of its place, such as
+/// `[Cr.findings.0.claim]`, by which a test can follow it through later prompts.
+pub(super) fn fill(request: &Request, bytes: usize) -> Value {
+    let schema = request.schema();
+    let with = |padding: usize| value(request, &schema, &format!("{:?}", request.job), 0, padding);
+    let (bare, padded) = (with(0).to_string().len(), with(1).to_string().len());
+    with(bytes.saturating_sub(bare).div_ceil((padded - bare).max(1)))
+}
+
+fn value(request: &Request, schema: &Value, place: &str, index: usize, padding: usize) -> Value {
+    if let Some(options) = schema["enum"].as_array() {
+        return options[index % options.len()].clone();
+    }
+    match schema["type"].as_str().unwrap() {
+        "object" => {
+            let fields = schema["properties"].as_object().unwrap().iter();
+            let filled = |(name, field): (&String, &Value)| {
+                (name.clone(), value(request, field, &format!("{place}.{name}"), index, padding))
+            };
+            Value::Object(fields.map(filled).collect())
+        }
+        "array" => {
+            let references = schema["items"]["properties"]["finding"]["enum"].as_array();
+            let item = |index| value(request, &schema["items"], &format!("{place}.{index}"), index, padding);
+            (0..references.map_or(2, Vec::len)).map(item).collect()
+        }
+        "integer" if place.ends_with(".score") => {
+            json!(if scores_architect_a(request, place) { 8 } else { 6 })
+        }
+        "integer" => json!(100),
+        _ if place.ends_with(".title") => {
+            json!(if request.job == Job::ArchitectA { "Monolith" } else { "Services" })
+        }
+        _ => json!(format!("[{}] {}", mark(place), FILLER.chars().cycle().take(padding).collect::<String>())),
+    }
+}
+
+/// Marks name no role, since judges must not learn one: `Critic.findings.0` becomes `Cr.findings.0`.
+fn mark(place: &str) -> String {
+    place.replace("Architect", "").replace("Critic", "Cr").replace("Economist", "Ec")
+}
+
+fn scores_architect_a(request: &Request, place: &str) -> bool {
+    let position = usize::from(place.contains(".second."));
+    let proposal = request.prompt.split("<proposal name=").nth(position + 1).unwrap();
+    proposal.lines().nth(1) == Some("Monolith")
+}

@@ -1,0 +1,166 @@
+//! A model server that speaks every wire format and keeps its own bill.
+//!
+//! It shares no code with the product, so agreement between the two bills means something.
+
+mod answers;
+mod reply;
+mod request;
+mod wires;
+
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex};
+
+use axum::body::{Body, Bytes};
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{HeaderMap, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+
+pub(crate) use reply::{End, Reply, Say};
+pub(crate) use request::{Job, Request, Wire};
+
+/// Dollars in billionths, so that sums are exact.
+pub(crate) type Nanos = u64;
+
+pub(crate) fn nanos(dollars: &serde_json::Value) -> Nanos {
+    format!("{:.0}", dollars.as_f64().unwrap() * 1e9).parse().unwrap()
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tokens {
+    pub(crate) input: u64,
+    pub(crate) cache_read: u64,
+    pub(crate) cache_write: u64,
+    pub(crate) output: u64,
+}
+
+impl Tokens {
+    fn total_input(&self) -> u64 {
+        self.input + self.cache_read + self.cache_write
+    }
+
+    /// At $2 in and $10 out per million.
+    pub(crate) fn cost(&self) -> Nanos {
+        2_000 * self.input + 100 * self.cache_read + 2_500 * self.cache_write + 10_000 * self.output
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Served {
+    pub(crate) request: Request,
+    pub(crate) billed: Tokens,
+}
+
+type Script = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
+
+struct Shared {
+    script: Mutex<Script>,
+    served: Mutex<Vec<Served>>,
+    bytes_per_token: u64,
+}
+
+pub(crate) struct Mock {
+    pub(crate) url: String,
+    shared: Arc<Shared>,
+    _runtime: Runtime,
+}
+
+impl Mock {
+    pub(crate) fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        Self::with_density(4, script)
+    }
+
+    pub(crate) fn with_density(
+        bytes_per_token: u64,
+        script: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let script = Mutex::new(Arc::new(script) as Script);
+        let shared = Arc::new(Shared { script, served: Mutex::default(), bytes_per_token });
+        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let app =
+            Router::new().fallback(serve).layer(DefaultBodyLimit::disable()).with_state(Arc::clone(&shared));
+        runtime.spawn(axum::serve(listener, app).into_future());
+        Self { url, shared, _runtime: runtime }
+    }
+
+    pub(crate) fn rescript(&self, script: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
+        *self.shared.script.lock().unwrap() = Arc::new(script);
+    }
+
+    /// Every request for a reply, in order. Token counts are not among them.
+    pub(crate) fn served(&self) -> Vec<Served> {
+        self.shared.served.lock().unwrap().clone()
+    }
+
+    pub(crate) fn requests(&self) -> Vec<Request> {
+        self.served().into_iter().map(|served| served.request).collect()
+    }
+
+    pub(crate) fn count(&self, job: Job) -> usize {
+        self.shared.served.lock().unwrap().iter().filter(|served| served.request.job == job).count()
+    }
+
+    pub(crate) fn bill(&self) -> Nanos {
+        self.shared.served.lock().unwrap().iter().map(|served| served.billed.cost()).sum()
+    }
+}
+
+async fn serve(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+    let Some(request) = Request::parse(uri.path(), headers, &body, shared.bytes_per_token) else {
+        return axum::http::StatusCode::NOT_FOUND.into_response();
+    };
+    if uri.path().ends_with("_tokens") {
+        return Json(json!({"input_tokens": request.input_tokens})).into_response();
+    }
+    let script = Arc::clone(&shared.script.lock().unwrap());
+    let reply = script(&request).limited_to(request.max_output);
+    let billed = shared.charge(&request, &reply);
+    let chunks = match &reply.say {
+        Say::Error { status, headers, message } => {
+            let body = json!({"type": "error", "error": {"type": "api_error", "message": message}});
+            let head =
+                headers.iter().fold(Response::builder(), |head, (name, value)| head.header(*name, *value));
+            return head
+                .status(*status)
+                .header("content-type", "application/json")
+                .body(body.to_string().into())
+                .unwrap();
+        }
+        Say::Bytes(bytes) => vec![bytes.clone()],
+        Say::Text(_) | Say::Tools(_) => wires::encode(&request, &reply, billed),
+    };
+    let (pace, stalls) = (reply.pace, reply.end == End::Stall);
+    let paced = stream::iter(chunks).then(move |chunk| async move {
+        if !pace.is_zero() {
+            tokio::time::sleep(pace).await;
+        }
+        Ok::<_, Infallible>(chunk)
+    });
+    let body = Body::from_stream(paced.chain(stream::pending().take(stalls.into())));
+    ([("content-type", "text/event-stream")], body).into_response()
+}
+
+impl Shared {
+    fn charge(&self, request: &Request, reply: &Reply) -> Tokens {
+        let mut served = self.served.lock().unwrap();
+        let (input, output) = (request.input_tokens, reply.output_tokens);
+        let billed = if matches!(reply.say, Say::Error { .. }) {
+            Tokens::default()
+        } else if request.caches {
+            let same_call = served.iter().rfind(|earlier| earlier.request.call() == request.call());
+            let cache_read = same_call.map_or(0, |earlier| earlier.billed.total_input()).min(input - 3);
+            Tokens { input: 3, cache_read, cache_write: input - 3 - cache_read, output }
+        } else {
+            Tokens { input, output, ..Tokens::default() }
+        };
+        served.push(Served { request: request.clone(), billed });
+        billed
+    }
+}

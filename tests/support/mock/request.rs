@@ -1,0 +1,161 @@
+//! What a request asks for, whatever its wire format.
+
+use axum::http::HeaderMap;
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wire {
+    Messages,
+    Responses,
+    Chat,
+    Ollama,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Job {
+    ArchitectA,
+    ArchitectB,
+    Critic,
+    Economist,
+    Rebuttal,
+    Judge,
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Request {
+    pub(crate) wire: Wire,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Value,
+    pub(crate) model: String,
+    pub(crate) job: Job,
+    /// The message that sets the job.
+    pub(crate) prompt: String,
+    /// The tools that the model may call in this turn.
+    pub(crate) tools: Vec<String>,
+    /// What tools have returned so far.
+    pub(crate) tool_results: Vec<String>,
+    pub(crate) input_tokens: u64,
+    pub(crate) max_output: u64,
+    pub(super) caches: bool,
+}
+
+const JOB: &str = "Your job: ";
+
+impl Request {
+    pub(super) fn parse(path: &str, headers: HeaderMap, body: &[u8], bytes_per_token: u64) -> Option<Self> {
+        let wires = [
+            ("/messages", Wire::Messages),
+            ("/responses", Wire::Responses),
+            ("/chat/completions", Wire::Chat),
+            ("/api/chat", Wire::Ollama),
+        ];
+        let (_, wire) = wires.into_iter().find(|(part, _)| path.contains(part))?;
+        let body: Value = serde_json::from_slice(body).ok()?;
+        let history = body.get("messages").or(body.get("input"))?;
+        let prompt = strings(history).into_iter().find(|text| text.contains(JOB)).unwrap_or_default();
+        let limits = ["/max_tokens", "/max_completion_tokens", "/max_output_tokens", "/options/num_predict"];
+        let closed = body["tool_choice"] == "none" || body["tool_choice"]["type"] == "none";
+        Some(Self {
+            wire,
+            headers,
+            model: body["model"].as_str()?.to_owned(),
+            job: job(prompt),
+            prompt: prompt.to_owned(),
+            tools: if closed { Vec::new() } else { tool_names(&body["tools"]) },
+            tool_results: tool_results(history),
+            input_tokens: input_tokens(&body, history, bytes_per_token),
+            max_output: limits.iter().find_map(|path| body.pointer(path)?.as_u64()).unwrap_or(32_000),
+            caches: match wire {
+                Wire::Messages => body.to_string().contains("\"cache_control\""),
+                Wire::Responses => body["prompt_cache_options"]["mode"] != "explicit",
+                Wire::Chat | Wire::Ollama => false,
+            },
+            body,
+        })
+    }
+
+    /// The same for every request of one call, even after its prompt is abridged.
+    pub(crate) fn call(&self) -> (&str, &str) {
+        (&self.model, self.prompt.rsplit(JOB).next().unwrap())
+    }
+
+    pub(crate) fn holds(&self, text: &str) -> bool {
+        strings(&self.body).iter().any(|string| string.contains(text))
+    }
+
+    /// The proposals' tokens, in the order shown.
+    pub(crate) fn proposals(&self) -> Vec<&str> {
+        self.prompt.split("<proposal name=\"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect()
+    }
+
+    /// The answer's schema, whether it is enforced or only spelt out.
+    pub(crate) fn schema(&self) -> Value {
+        let places = [
+            "/output_config/format/schema",
+            "/text/format/schema",
+            "/response_format/json_schema/schema",
+            "/format",
+        ];
+        let enforced = places.iter().find_map(|path| self.body.pointer(path).cloned());
+        let spelt_out = || {
+            let (_, rest) =
+                strings(&self.body).into_iter().find_map(|text| text.split_once("fits this schema:\n"))?;
+            serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()
+        };
+        enforced.or_else(spelt_out).expect("every request gives a schema")
+    }
+}
+
+fn job(prompt: &str) -> Job {
+    let job = prompt.rsplit(JOB).next().unwrap();
+    let signs = [
+        ("Find the simplest design", Job::ArchitectA),
+        ("propose an architecture", Job::ArchitectB),
+        ("you wrote Proposal", Job::Rebuttal),
+        ("your last word", Job::Rebuttal),
+        ("you are the critic", Job::Critic),
+        ("you are the economist", Job::Economist),
+        ("you are a judge", Job::Judge),
+    ];
+    signs.into_iter().find(|(sign, _)| job.contains(sign)).map_or(Job::Other, |(_, job)| job)
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn tool_names(tools: &Value) -> Vec<String> {
+    let name = |tool: &Value| tool.get("function").unwrap_or(tool)["name"].as_str().map(str::to_owned);
+    items(tools).iter().filter_map(name).collect()
+}
+
+fn tool_results(history: &Value) -> Vec<String> {
+    let parts =
+        items(history).iter().flat_map(|message| std::iter::once(message).chain(items(&message["content"])));
+    let results = parts.filter_map(|part| match part["type"].as_str() {
+        Some("function_call_output" | "custom_tool_call_output") => Some(&part["output"]),
+        Some("tool_result") => Some(&part["content"]),
+        _ => (part["role"] == "tool").then(|| &part["content"]),
+    });
+    results.map(|result| strings(result).join(" ")).collect()
+}
+
+/// The model's own turns count at four bytes a token, as they did when it wrote them.
+fn input_tokens(body: &Value, history: &Value, bytes_per_token: u64) -> u64 {
+    let bytes = |value: &Value| strings(value).iter().map(|text| text.len() as u64).sum::<u64>();
+    let is_own = |turn: &&Value| turn["role"] == "assistant" || turn["type"] == "function_call";
+    let own: u64 = items(history).iter().filter(is_own).map(bytes).sum();
+    let rest = ["system", "instructions", "tools", "output_config", "text", "response_format"];
+    let given = bytes(history) - own + rest.iter().map(|field| bytes(&body[field])).sum::<u64>();
+    given / bytes_per_token + own / 4
+}

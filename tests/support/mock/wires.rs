@@ -1,0 +1,176 @@
+//! A reply as each wire format streams it.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde_json::{Value, json};
+
+use super::{End, Reply, Request, Say, Tokens, Wire};
+
+/// About eight tokens an event.
+const PIECE: usize = 32;
+
+/// The events that carry content, and those that close the reply.
+type Events = (Vec<Value>, Vec<Value>);
+
+struct Turn<'a> {
+    model: &'a str,
+    text: &'a str,
+    /// Each call's id, name and arguments.
+    calls: Vec<(String, &'a str, &'a Value)>,
+    end: End,
+    billed: Tokens,
+}
+
+pub(super) fn encode(request: &Request, reply: &Reply, billed: Tokens) -> Vec<String> {
+    let mut turn = Turn { model: &request.model, text: "", calls: Vec::new(), end: reply.end, billed };
+    match &reply.say {
+        Say::Text(text) => turn.text = text,
+        Say::Tools(calls) => {
+            turn.calls = calls.iter().map(|(name, input)| (id("call"), &**name, input)).collect()
+        }
+        Say::Error { .. } | Say::Bytes(_) => {}
+    }
+    let (mut events, closing) = match request.wire {
+        Wire::Messages => turn.messages(),
+        Wire::Responses => turn.responses(),
+        Wire::Chat => turn.chat(),
+        Wire::Ollama => turn.ollama(),
+    };
+    if !matches!(reply.end, End::Cut | End::Stall) {
+        events.extend(closing);
+    }
+    let frame = |event: Value| match (request.wire, event["type"].as_str()) {
+        (Wire::Ollama, _) => format!("{event}\n"),
+        (_, Some(name)) => format!("event: {name}\ndata: {event}\n\n"),
+        (_, None) => format!("data: {}\n\n", event.as_str().map_or_else(|| event.to_string(), str::to_owned)),
+    };
+    events.into_iter().map(frame).collect()
+}
+
+fn id(kind: &str) -> String {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    format!("{kind}_{}", NEXT.fetch_add(1, Ordering::Relaxed))
+}
+
+fn pieces(text: &str) -> Vec<String> {
+    text.chars().collect::<Vec<_>>().chunks(PIECE).map(String::from_iter).collect()
+}
+
+impl Turn<'_> {
+    fn stop(&self, [whole, tools, limit]: [&'static str; 3]) -> &'static str {
+        match self.end {
+            End::AtOutputLimit => limit,
+            _ if self.calls.is_empty() => whole,
+            _ => tools,
+        }
+    }
+
+    fn usage(&self, usage: Value) -> Value {
+        if self.end == End::WithoutUsage { Value::Null } else { usage }
+    }
+
+    fn messages(&self) -> Events {
+        let usage = |output: u64| {
+            self.usage(json!({
+                "input_tokens": self.billed.input,
+                "cache_read_input_tokens": self.billed.cache_read,
+                "cache_creation_input_tokens": self.billed.cache_write,
+                "output_tokens": output,
+            }))
+        };
+        let message = json!({
+            "id": id("msg"), "type": "message", "role": "assistant", "model": self.model, "content": [], "usage": usage(1),
+        });
+        let mut events = vec![json!({"type": "message_start", "message": message})];
+        let text = (!self.text.is_empty()).then(|| {
+            let deltas =
+                pieces(self.text).into_iter().map(|text| json!({"type": "text_delta", "text": text}));
+            (json!({"type": "text", "text": ""}), deltas.collect::<Vec<_>>())
+        });
+        let calls = self.calls.iter().map(|(id, name, input)| {
+            let deltas = pieces(&input.to_string()).into_iter();
+            let deltas = deltas.map(|piece| json!({"type": "input_json_delta", "partial_json": piece}));
+            (json!({"type": "tool_use", "id": id, "name": name, "input": {}}), deltas.collect())
+        });
+        for (index, (block, deltas)) in text.into_iter().chain(calls).enumerate() {
+            events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
+            events.extend(
+                deltas
+                    .iter()
+                    .map(|delta| json!({"type": "content_block_delta", "index": index, "delta": delta})),
+            );
+            events.push(json!({"type": "content_block_stop", "index": index}));
+        }
+        let delta = json!({"stop_reason": self.stop(["end_turn", "tool_use", "max_tokens"])});
+        let stop = json!({"type": "message_delta", "delta": delta, "usage": usage(self.billed.output)});
+        (events, vec![stop, json!({"type": "message_stop"})])
+    }
+
+    fn responses(&self) -> Events {
+        let (response, message) = (id("resp"), id("msg"));
+        let mut events = vec![json!({"type": "response.created", "response": {"id": response}})];
+        if !self.text.is_empty() {
+            let item =
+                |content| json!({"type": "message", "id": message, "role": "assistant", "content": content});
+            events.push(json!({"type": "response.output_item.added", "item": item(json!([]))}));
+            let deltas = pieces(self.text).into_iter();
+            events.extend(deltas.map(
+                |delta| json!({"type": "response.output_text.delta", "item_id": message, "delta": delta}),
+            ));
+            let content = json!([{"type": "output_text", "text": self.text}]);
+            events.push(json!({"type": "response.output_item.done", "item": item(content)}));
+        }
+        for (id, name, input) in &self.calls {
+            let item =
+                json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()});
+            events.push(json!({"type": "response.output_item.done", "item": item}));
+        }
+        let Tokens { cache_read, cache_write, output, .. } = self.billed;
+        let usage = self.usage(json!({
+            "input_tokens": self.billed.total_input(),
+            "input_tokens_details": {"cached_tokens": cache_read, "cache_write_tokens": cache_write},
+            "output_tokens": output,
+            "total_tokens": self.billed.total_input() + output,
+        }));
+        let stop = self.stop(["response.completed", "response.completed", "response.incomplete"]);
+        (events, vec![json!({"type": stop, "response": {"id": response, "usage": usage}})])
+    }
+
+    fn chat(&self) -> Events {
+        let id = id("chat");
+        let chunk = |choices: Value, usage: Value| json!({"id": id, "object": "chat.completion.chunk", "created": 1, "model": self.model, "choices": choices, "usage": usage});
+        let choice = |delta: Value, reason: Value| {
+            chunk(json!([{"index": 0, "delta": delta, "finish_reason": reason}]), Value::Null)
+        };
+        let mut events = vec![choice(json!({"role": "assistant"}), Value::Null)];
+        events
+            .extend(pieces(self.text).into_iter().map(|text| choice(json!({"content": text}), Value::Null)));
+        for (index, (id, name, input)) in self.calls.iter().enumerate() {
+            let function = json!({"name": name, "arguments": input.to_string()});
+            let call = json!({"index": index, "id": id, "type": "function", "function": function});
+            events.push(choice(json!({"tool_calls": [call]}), Value::Null));
+        }
+        let (input, output) = (self.billed.total_input(), self.billed.output);
+        let usage = self.usage(
+            json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output}),
+        );
+        let stop = choice(json!({}), self.stop(["stop", "tool_calls", "length"]).into());
+        (events, vec![stop, chunk(json!([]), usage), json!("[DONE]")])
+    }
+
+    fn ollama(&self) -> Events {
+        let mut events: Vec<_> =
+            pieces(self.text).into_iter().map(|text| json!({"message": {"content": text}})).collect();
+        for (_, name, input) in &self.calls {
+            events
+                .push(json!({"message": {"tool_calls": [{"function": {"name": name, "arguments": input}}]}}));
+        }
+        let done = json!({
+            "done": true,
+            "done_reason": self.stop(["stop", "stop", "length"]),
+            "prompt_eval_count": self.usage(self.billed.total_input().into()),
+            "eval_count": self.usage(self.billed.output.into()),
+        });
+        (events, vec![done])
+    }
+}

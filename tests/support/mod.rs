@@ -1,0 +1,27 @@
+//! Real parts to test through: a model server on loopback, a user's folders, and a terminal.
+#![allow(dead_code, reason = "each suite uses a part of this")]
+
+pub(crate) mod mock;
+pub(crate) mod sandbox;
+#[cfg(unix)]
+pub(crate) mod terminal;
+
+use std::time::{Duration, Instant};
+
+/// Polls `found`. The limit only ends a hung test; it is no claim about speed.
+#[track_caller]
+pub(crate) fn eventually<T>(describe: impl Fn() -> String, mut found: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(20);
+    loop {
+        if let Some(value) = found() {
+            return value;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {}", describe());
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[track_caller]
+pub(crate) fn assert_has(text: &str, wanted: &str) {
+    assert!(text.contains(wanted), "expected {wanted:?} in:\n{text}");
+}

@@ -1,0 +1,123 @@
+//! The binary in a real pty, with an emulator to read its screen.
+
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+
+use super::eventually;
+use super::sandbox::{BINARY, Sandbox};
+
+pub(crate) const ENTER: &str = "\r";
+pub(crate) const CTRL_C: &str = "\x03";
+pub(crate) const CTRL_S: &str = "\x13";
+
+struct Output {
+    parser: vt100::Parser,
+    bytes: Vec<u8>,
+}
+
+pub(crate) struct Terminal {
+    master: Box<dyn MasterPty + Send>,
+    keyboard: Box<dyn Write + Send>,
+    child: Box<dyn Child + Send + Sync>,
+    output: Arc<Mutex<Output>>,
+    reader: Option<JoinHandle<()>>,
+    modes_before: String,
+}
+
+pub(crate) fn signal(process: u32, signal: Signal) {
+    kill(Pid::from_raw(process.try_into().unwrap()), signal).unwrap();
+}
+
+impl Terminal {
+    pub(crate) fn open(sandbox: &Sandbox, line: &str, (cols, rows): (u16, u16)) -> Self {
+        let pty =
+            portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let mut command = CommandBuilder::new(BINARY);
+        command.args(shlex::split(line).unwrap());
+        command.cwd(sandbox.path(""));
+        command.env_clear();
+        command.env("TERM", "xterm-256color");
+        sandbox.variables.iter().for_each(|(name, value)| command.env(name, value));
+        let modes_before = modes(pty.master.as_ref());
+        let child = pty.slave.spawn_command(command).unwrap();
+        let parser = vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0);
+        let output = Arc::new(Mutex::new(Output { parser, bytes: Vec::new() }));
+        let (mut source, sink) = (pty.master.try_clone_reader().unwrap(), Arc::clone(&output));
+        let reader = std::thread::spawn(move || {
+            let mut buffer = [0; 1 << 14];
+            while let Ok(length @ 1..) = source.read(&mut buffer) {
+                let mut output = sink.lock().unwrap();
+                output.parser.process(&buffer[..length]);
+                output.bytes.extend(&buffer[..length]);
+            }
+        });
+        let keyboard = pty.master.take_writer().unwrap();
+        Self { master: pty.master, keyboard, child, output, reader: Some(reader), modes_before }
+    }
+
+    pub(crate) fn press(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    pub(crate) fn paste(&mut self, text: &str) -> &mut Self {
+        self.press(&format!("\x1b[200~{text}\x1b[201~"))
+    }
+
+    /// Waits for a whole frame that shows `text`.
+    #[track_caller]
+    pub(crate) fn sees(&mut self, text: &str) -> &mut Self {
+        let shown = || {
+            let Output { parser, bytes } = &*self.output.lock().unwrap();
+            let between_frames = bytes.ends_with(b"\x1b[?2026l") || !parser.screen().alternate_screen();
+            (between_frames && parser.screen().contents().contains(text)).then_some(())
+        };
+        eventually(|| format!("{text:?} on:\n{}", self.screen().contents()), shown);
+        self
+    }
+
+    pub(crate) fn screen(&self) -> vt100::Screen {
+        self.output.lock().unwrap().parser.screen().clone()
+    }
+
+    /// Everything that the binary has written.
+    pub(crate) fn written(&self) -> String {
+        String::from_utf8_lossy(&self.output.lock().unwrap().bytes).into_owned()
+    }
+
+    pub(crate) fn signal(&mut self, which: Signal) -> &mut Self {
+        signal(self.child.process_id().unwrap(), which);
+        self
+    }
+
+    /// Also checks that the terminal is left as it was found.
+    #[track_caller]
+    pub(crate) fn exits(&mut self, code: u32) {
+        let (child, output) = (&mut self.child, &self.output);
+        let describe = || format!("the end of:\n{}", output.lock().unwrap().parser.screen().contents());
+        let status = eventually(describe, || child.try_wait().unwrap());
+        self.reader.take().unwrap().join().unwrap();
+        let screen = self.screen();
+        assert_eq!(status.exit_code(), code, "{}", screen.contents());
+        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        assert_eq!(modes(self.master.as_ref()), self.modes_before);
+    }
+}
+
+fn modes(pty: &dyn MasterPty) -> String {
+    format!("{:?}", pty.get_termios().unwrap())
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if self.reader.is_some() {
+            let _ = self.child.kill();
+        }
+    }
+}
