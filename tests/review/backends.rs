@@ -22,7 +22,7 @@ fn each_wire_format_completes_a_review_with_tool_calls() {
         let read = requests.iter().filter(|request| request.tool_results.concat().contains("1\tfn step_0()"));
         assert_eq!(read.count(), 2, "{flags}");
         assert!(requests.iter().all(|request| request.job <= Job::ArchitectB || request.tools.is_empty()));
-        assert_eq!(sandbox.files_with(KEY), [std::path::PathBuf::new(); 0]);
+        assert!(sandbox.files_with(KEY).is_empty());
     }
 }
 
