@@ -6,16 +6,14 @@ use std::time::Duration;
 use super::conversation::Conversation;
 use super::meter::CallMeter;
 use super::{Accept, Job};
-use crate::backend::{Backend, Charge, Ending, Failure, Meter, Recovery, Reply, Request, ToolCall};
-use crate::budget::{CallId, Usd};
-use crate::run::{CallEvent, Fold, OutputRoom, Skip, SkipReason};
+use crate::backend::{
+    Backend, Ending, Failure, MAX_TOOL_CALLS_PER_TURN, Meter, Recovery, Reply, Request, ToolCall,
+};
+use crate::budget::{CallId, Usd, count_bound};
+use crate::run::{Fold, Skip, SkipReason};
 use crate::text;
-use crate::tools::{ToolOutput, Toolbox};
+use crate::tools::ToolOutput;
 
-const MAX_TOOL_TURNS: u32 = 16;
-const MAX_TOOL_CALLS_PER_TURN: usize = 8;
-/// Reading stops at this many input tokens, whatever they cost.
-const MAX_READING_TOKENS: u64 = 150_000;
 /// Retries of a busy server, in a row.
 const MAX_WAITS: u32 = 3;
 /// Retries of a broken stream, in all. Each may be paid for.
@@ -28,8 +26,7 @@ pub(super) struct Exchange<'a, S: Fold> {
     backend: &'a dyn Backend,
     meter: &'a CallMeter<'a, S>,
     conversation: Conversation<'a>,
-    tools: Toolbox,
-    room: OutputRoom,
+
     accept: Accept<'a, S::Event>,
     tool_turns: u32,
     waits: u32,
@@ -59,6 +56,7 @@ impl<'a, S: Fold> Exchange<'a, S> {
             tools: specs,
             schema_name: job.schema_name,
             shape: job.shape,
+            room: job.room,
             max_input: 0,
             max_output: 0,
         };
@@ -67,8 +65,7 @@ impl<'a, S: Fold> Exchange<'a, S> {
             backend: job.connection.backend.as_ref(),
             meter,
             conversation: Conversation::new(request, job.prompts),
-            tools: job.tools,
-            room: job.room,
+
             accept: job.accept,
             tool_turns: 0,
             waits: 0,
@@ -85,7 +82,12 @@ impl<'a, S: Fold> Exchange<'a, S> {
             for message in self.conversation.unrecorded(self.call) {
                 self.meter.record(message);
             }
-            match self.backend.send(&self.conversation.request, self.meter).await {
+            let sent = self.backend.send(&self.conversation.request, self.meter).await;
+            for reading in self.meter.take_readings() {
+                self.conversation.add_reply(serde_json::Value::Null, None);
+                self.conversation.add_results(vec![reading]);
+            }
+            match sent {
                 Ok(reply) => {
                     if let Progress::Answered = self.take(reply).await? {
                         return Ok(());
@@ -98,20 +100,15 @@ impl<'a, S: Fold> Exchange<'a, S> {
 
     /// Sets the request's limits, giving up reading and then context until an answer is affordable.
     async fn fit(&mut self) -> Result<(), Skip> {
-        let (price, room) = (self.conversation.request.price, self.room);
+        let (price, room) = (self.conversation.request.price, self.conversation.request.room);
         loop {
             let (input, money) = (self.input_bound().await?, self.meter.available());
-            let reading = self.conversation.request.tools_open;
-            let set_aside = if reading { self.final_answer_cost(input) } else { Usd::ZERO };
-            let output = price.affordable_output(money.saturating_sub(set_aside), input, room.most);
-            let tired = self.tool_turns >= MAX_TOOL_TURNS || input > MAX_READING_TOKENS;
-
-            if reading && (output < room.enough || tired) {
-                self.meter.note(if tired {
-                    "Read enough; answering now."
-                } else {
-                    "Near its cap; answering now."
-                });
+            let request = &self.conversation.request;
+            let output = request.affordable_output(money, input, self.cache_is_warm);
+            if let Some(reason) =
+                request.reason_to_answer(self.tool_turns, input, output).filter(|_| request.tools_open)
+            {
+                self.meter.note(reason.into());
                 self.conversation.stop_reading();
             } else if output >= room.enough || !self.conversation.shorten() {
                 if output < room.least {
@@ -130,19 +127,10 @@ impl<'a, S: Fold> Exchange<'a, S> {
         }
         loop {
             match self.backend.count_input(&self.conversation.request).await {
-                // The provider calls its count an estimate.
-                Ok(Some(count)) if count > 0 => return Ok(count.saturating_add(count / 50 + 64)),
-                Ok(_) => return Ok(bound),
+                Ok(count) => return Ok(count.map_or(bound, count_bound)),
                 Err(failure) => self.recover(failure).await?,
             }
         }
-    }
-
-    /// What to keep back during a tool turn. With a warm cache a turn costs far less than it
-    /// reserves, so the rare worst case may be left to answer from half of what it read.
-    fn final_answer_cost(&self, input: u64) -> Usd {
-        let kept = if self.cache_is_warm { input / 2 } else { input };
-        self.conversation.request.price.worst_case(kept + 256, self.room.enough)
     }
 
     fn out_of_money(&self, needed: Usd, left: Usd) -> Skip {
@@ -156,8 +144,15 @@ impl<'a, S: Fold> Exchange<'a, S> {
     async fn recover(&mut self, Failure { message, recovery }: Failure) -> Result<(), Skip> {
         let pause = match recovery {
             Recovery::Adapted => return Ok(()),
+            Recovery::AnswerNow if self.conversation.request.tools_open => {
+                self.meter.note(message);
+                self.conversation.stop_reading();
+                return Ok(());
+            }
+            Recovery::Economise if self.conversation.shorten() => return Ok(()),
+            Recovery::Economise => return Err(SkipReason::Cap.because(message)),
             Recovery::Shorten if self.conversation.shorten() => {
-                self.meter.note("Too long for the model's context; shortening.");
+                self.meter.note("Too long for the model's context; shortening.".into());
                 return Ok(());
             }
             Recovery::Wait(asked) if self.waits < MAX_WAITS => {
@@ -197,10 +192,7 @@ impl<'a, S: Fold> Exchange<'a, S> {
         };
         self.meter.settle(reply.receipt);
         self.waits = 0;
-        let usage = match reply.receipt.charge {
-            Charge::Used(usage, _) => Some(usage),
-            Charge::Nothing | Charge::Unknown => None,
-        };
+        let usage = reply.receipt.charge.usage();
         let tokens_so_far = usage.map(|usage| usage.total_input().saturating_add(usage.output));
         self.cache_is_warm = usage.is_some_and(|usage| usage.cache_read > 0);
         let window_is_full = reply.ending == Ending::CutShort
@@ -217,7 +209,7 @@ impl<'a, S: Fold> Exchange<'a, S> {
                 self.use_tools(reply.tool_calls).await;
             }
             Some(_) if window_is_full && self.conversation.shorten() => {
-                self.meter.note("The model's context filled up; shortening.");
+                self.meter.note("The model's context filled up; shortening.".into());
             }
             Some(fault) => {
                 // Only a whole, plain reply can be sent back to be mended.
@@ -250,13 +242,7 @@ impl<'a, S: Fold> Exchange<'a, S> {
         let mut results = Vec::new();
         for (index, call) in calls.into_iter().enumerate() {
             let output = if index < MAX_TOOL_CALLS_PER_TURN {
-                let output = self.tools.run(&call.name, &call.arguments).await;
-                self.meter.record(CallEvent::ToolUsed {
-                    call: self.call,
-                    summary: output.summary.clone(),
-                    output: output.text.clone(),
-                });
-                output
+                self.meter.run_tool(&call).await
             } else {
                 ToolOutput {
                     summary: String::new(),

@@ -12,11 +12,12 @@ use futures_util::future::BoxFuture;
 use tokio::sync::Notify;
 
 use super::Connection;
-use crate::backend::{Charge, Failure, Meter, Receipt, Recovery};
+use crate::backend::{Charge, Failure, Meter, Receipt, Recovery, ToolCall};
 use crate::budget::{CallId, Reservation, Usage, Usd};
-use crate::run::{CallEvent, Channel, Fold, Seat, Skip};
+use crate::run::{CallEvent, Channel, Fold, Hold, Seat, Skip};
 use crate::store::{Journal, StoreError};
 use crate::text::thousands;
+use crate::tools::{ToolOutput, Toolbox};
 
 /// Streamed text is written in batches this far apart.
 const BATCH: Duration = Duration::from_millis(40);
@@ -26,6 +27,8 @@ pub(super) struct CallMeter<'a, S> {
     call: CallId,
     seat: &'a Seat,
     connection: &'a Connection,
+    tools: &'a Toolbox,
+    readings: Mutex<Vec<(ToolCall, ToolOutput)>>,
     unwritten: Mutex<Option<(Channel, String)>>,
     text_arrived: Notify,
 }
@@ -42,13 +45,18 @@ impl<'a, S: Fold> CallMeter<'a, S> {
         call: CallId,
         seat: &'a Seat,
         connection: &'a Connection,
+        tools: &'a Toolbox,
     ) -> Self {
-        Self { journal, call, seat, connection, unwritten: Mutex::default(), text_arrived: Notify::new() }
-    }
-
-    /// What the call may still reserve.
-    pub(super) fn available(&self) -> Usd {
-        self.journal.read(|state| state.ledger().available(self.call))
+        Self {
+            journal,
+            call,
+            seat,
+            connection,
+            tools,
+            readings: Mutex::default(),
+            unwritten: Mutex::default(),
+            text_arrived: Notify::new(),
+        }
     }
 
     pub(super) fn cap(&self) -> Usd {
@@ -60,8 +68,19 @@ impl<'a, S: Fold> CallMeter<'a, S> {
         let _ = self.journal.record(event);
     }
 
-    pub(super) fn note(&self, message: impl Into<String>) {
-        self.record(CallEvent::Noted { call: self.call, message: message.into() });
+    pub(super) async fn run_tool(&self, ToolCall { name, arguments, .. }: &ToolCall) -> ToolOutput {
+        let output = self.tools.run(name, arguments).await;
+        self.record(CallEvent::ToolUsed {
+            call: self.call,
+            summary: output.summary.clone(),
+            output: output.text.clone(),
+        });
+        output
+    }
+
+    /// What the backend has read in its own tool loop since this was last asked.
+    pub(super) fn take_readings(&self) -> Vec<(ToolCall, ToolOutput)> {
+        std::mem::take(&mut self.readings.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(super) async fn flush_as_text_arrives(&self) -> Infallible {
@@ -100,7 +119,11 @@ impl<'a, S: Fold> CallMeter<'a, S> {
         }
         self.journal.record_if(|state| {
             let (ledger, price) = (state.ledger(), &self.seat.price);
-            let max_output = price.affordable_output(ledger.available(self.call), max_input, wanted_output);
+            let max_output = match self.seat.hold {
+                Hold::Hard => price.affordable_output(ledger.available(self.call), max_input, wanted_output),
+                // The request may already have left, so it is recorded whatever it comes to.
+                Hold::Soft => wanted_output,
+            };
             if max_output == 0 {
                 return Err(Recovery::GiveUp.after("No money is left for this request."));
             }
@@ -108,6 +131,17 @@ impl<'a, S: Fold> CallMeter<'a, S> {
             let reservation = Reservation { request: ledger.next_request(), usd, max_input, max_output };
             Ok((CallEvent::Reserved { call: self.call, reservation }.into(), reservation))
         })
+    }
+
+    fn report_overshoot(&self) {
+        let account = self.journal.read(|state| state.ledger().account(self.call));
+        if account.spent > account.limit {
+            let backend = &self.seat.backend;
+            self.warn(format!(
+                "A call on {backend} came to {}, past its soft cap of {}.",
+                account.spent, account.limit
+            ));
+        }
     }
 
     fn report_overrun(&self, reservation: Reservation, usage: Usage, usd: Usd) {
@@ -129,6 +163,10 @@ impl<'a, S: Fold> CallMeter<'a, S> {
 }
 
 impl<S: Fold> Meter for CallMeter<'_, S> {
+    fn available(&self) -> Usd {
+        self.journal.read(|state| state.ledger().available(self.call))
+    }
+
     fn reserve(&self, max_input: u64, max_output: u64) -> BoxFuture<'_, Result<Reservation, Failure>> {
         Box::pin(async move {
             self.flush();
@@ -153,7 +191,10 @@ impl<S: Fold> Meter for CallMeter<'_, S> {
             usage,
             estimated: false,
         });
-        self.report_overrun(reservation, usage, usd);
+        match self.seat.hold {
+            Hold::Hard => self.report_overrun(reservation, usage, usd),
+            Hold::Soft => self.report_overshoot(),
+        }
     }
 
     fn stream(&self, channel: Channel, text: &str) {
@@ -165,7 +206,19 @@ impl<S: Fold> Meter for CallMeter<'_, S> {
         self.text_arrived.notify_one();
     }
 
+    fn note(&self, message: String) {
+        self.record(CallEvent::Noted { call: self.call, message });
+    }
+
     fn warn(&self, message: String) {
         self.record(CallEvent::Warned { call: self.call, message });
+    }
+
+    fn use_tool(&self, call: ToolCall) -> BoxFuture<'_, ToolOutput> {
+        Box::pin(async move {
+            let output = self.run_tool(&call).await;
+            self.readings.lock().unwrap_or_else(PoisonError::into_inner).push((call, output.clone()));
+            output
+        })
     }
 }

@@ -14,7 +14,7 @@ use futures_util::FutureExt;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::backend::Backend;
+use crate::backend::{Backend, Meter};
 use crate::budget::CallId;
 use crate::review::Shape;
 use crate::run::{Fold, OutputRoom, Seat, SkipReason};
@@ -32,12 +32,8 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn new(backend: impl Backend + 'static, calls_at_once: usize) -> Self {
-        Self {
-            backend: Box::new(backend),
-            slots: Semaphore::new(calls_at_once),
-            overran: AtomicBool::new(false),
-        }
+    pub(crate) fn new(backend: Box<dyn Backend>, calls_at_once: usize) -> Self {
+        Self { backend, slots: Semaphore::new(calls_at_once), overran: AtomicBool::new(false) }
     }
 }
 
@@ -50,7 +46,7 @@ pub(crate) struct Job<'a, E> {
     pub(crate) system: String,
     /// The prompt, then ever shorter ones for when it does not fit.
     pub(crate) prompts: Box<dyn Iterator<Item = String> + Send + 'a>,
-    pub(crate) tools: Toolbox,
+    pub(crate) tools: &'a Toolbox,
     pub(crate) room: OutputRoom,
     pub(crate) schema_name: &'static str,
     pub(crate) shape: Shape,
@@ -65,8 +61,9 @@ pub(crate) async fn call<S: Fold>(
     job: Job<'_, S::Event>,
     cancel: &CancellationToken,
 ) -> Result<(), StoreError> {
-    let meter = CallMeter::new(journal, job.call, job.seat, job.connection);
+    let meter = CallMeter::new(journal, job.call, job.seat, job.connection, job.tools);
     let work = async {
+        job.tools.open().await.into_iter().for_each(|warning| meter.warn(warning));
         let _slot = job.connection.slots.acquire().await;
         Exchange::new(job, &meter).run().await
     };

@@ -3,6 +3,8 @@
 //! A backend never decides what may be spent. It asks the [`Meter`] before each request that it
 //! sends, and reports what each one used.
 
+mod agent_cli;
+mod catalogue;
 mod demo;
 mod http;
 
@@ -11,16 +13,28 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+pub(crate) use agent_cli::{AgentCli, Program};
+pub(crate) use catalogue::{Catalogue, Model, Unavailable};
 pub(crate) use demo::{Demo, DemoRepo, Pace};
 pub(crate) use http::{Api, Endpoint, HttpBackend, Secret, Server};
 
 use crate::budget::{Price, Reservation, Usage, Usd};
 use crate::review::Shape;
-use crate::run::{Channel, Effort};
+use crate::run::{Channel, Effort, OutputRoom};
 use crate::tools::{ToolOutput, ToolSpec};
 
+/// Reading stops after this many turns, or this many input tokens, whatever they cost.
+const MAX_TOOL_TURNS: u32 = 16;
+const MAX_READING_TOKENS: u64 = 150_000;
+pub(crate) const MAX_TOOL_CALLS_PER_TURN: usize = 8;
+
 pub(crate) trait Backend: Send + Sync {
-    /// The provider's own count of the request's input tokens, if it gives one.
+    /// Finds out whether it can be used, without spending.
+    fn survey(&self) -> BoxFuture<'_, Result<Catalogue, Unavailable>> {
+        Box::pin(async { Ok(Catalogue::default()) })
+    }
+
+    /// The request's input tokens, if it has a closer figure than one a byte.
     fn count_input<'a>(&'a self, _request: &'a Request) -> BoxFuture<'a, Result<Option<u64>, Failure>> {
         Box::pin(async { Ok(None) })
     }
@@ -35,6 +49,9 @@ pub(crate) trait Backend: Send + Sync {
 
 /// Lent to a backend for one call.
 pub(crate) trait Meter: Sync {
+    /// What the call may still reserve.
+    fn available(&self) -> Usd;
+
     /// Holds the worst case of one request, lowering `max_output` to what the money can buy.
     fn reserve(&self, max_input: u64, max_output: u64) -> BoxFuture<'_, Result<Reservation, Failure>>;
 
@@ -43,7 +60,12 @@ pub(crate) trait Meter: Sync {
 
     fn stream(&self, channel: Channel, text: &str);
 
+    fn note(&self, message: String);
+
     fn warn(&self, message: String);
+
+    /// For a backend that runs its own tool loop. What it reads joins the next request's turns.
+    fn use_tool(&self, call: ToolCall) -> BoxFuture<'_, ToolOutput>;
 }
 
 #[derive(Clone, Debug)]
@@ -61,8 +83,54 @@ pub(crate) struct Request {
     pub(crate) tools_open: bool,
     pub(crate) schema_name: &'static str,
     pub(crate) shape: Shape,
+    pub(crate) room: OutputRoom,
     pub(crate) max_input: u64,
     pub(crate) max_output: u64,
+}
+
+impl Request {
+    /// The output that `money` buys after `input` tokens. While tools are open, enough for a final
+    /// answer is kept back.
+    pub(crate) fn affordable_output(&self, money: Usd, input: u64, cache_is_warm: bool) -> u64 {
+        // With a warm cache a turn costs far less than it reserves, so the rare worst case may be
+        // left to answer from half of what it read.
+        let kept = if cache_is_warm { input / 2 } else { input };
+        let final_answer = self.price.worst_case(kept + 256, self.room.enough);
+        let money = if self.tools_open { money.saturating_sub(final_answer) } else { money };
+        self.price.affordable_output(money, input, self.room.most)
+    }
+
+    /// Why the reading must end now, after `turns` of it, if it must.
+    pub(crate) fn reason_to_answer(&self, turns: u32, input: u64, output: u64) -> Option<&'static str> {
+        if turns >= MAX_TOOL_TURNS || input > MAX_READING_TOKENS {
+            return Some("Read enough; answering now.");
+        }
+        (output < self.room.enough).then_some("Near its cap; answering now.")
+    }
+
+    /// Whether an agent CLI may make another request, after `turns` in its own loop.
+    fn check_next_turn(&self, turns: u32, input: u64, output: u64) -> Result<(), Failure> {
+        match self.reason_to_answer(turns, input, output) {
+            Some(reason) if self.tools_open => Err(Recovery::AnswerNow.after(reason)),
+            _ if !self.tools_open && turns > 1 => Err(Recovery::GiveUp
+                .after("It kept calling tools that it does not have. Resume with another model.")),
+            _ if output < self.room.least => Err(Recovery::Economise
+                .after("What is left of its cap cannot buy an answer. Raise it with --cap.")),
+            _ => Ok(()),
+        }
+    }
+
+    /// The system prompt, spelling out the schema unless the server will enforce it.
+    fn system_prompt(&self, schema_enforced: bool) -> String {
+        if schema_enforced {
+            return self.system.clone();
+        }
+        format!(
+            "{}\n\nYour final answer is one JSON object that fits this schema:\n{}",
+            self.system,
+            self.shape.schema()
+        )
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -119,6 +187,15 @@ pub(crate) enum Charge {
     Unknown,
 }
 
+impl Charge {
+    pub(crate) fn usage(self) -> Option<Usage> {
+        match self {
+            Self::Used(usage, _) => Some(usage),
+            Self::Nothing | Self::Unknown => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Failure {
     /// The cause, and what to do about it. It holds no key.
@@ -137,6 +214,10 @@ pub(crate) enum Recovery {
     Adapted,
     /// The prompt is too long for the model.
     Shorten,
+    /// The prompt is too long for the money.
+    Economise,
+    /// The backend has broken off its own tool loop, and must be asked again without tools.
+    AnswerNow,
 }
 
 impl Recovery {

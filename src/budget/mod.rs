@@ -3,6 +3,7 @@
 //! This is the only module that does arithmetic on money, and it does so in exact decimals.
 
 mod allot;
+mod feed;
 mod ledger;
 mod price;
 mod table;
@@ -10,6 +11,6 @@ mod usd;
 
 pub(crate) use allot::{Claim, Priority, allot};
 pub(crate) use ledger::{Account, CallId, Ledger, RequestId, Reservation};
-pub(crate) use price::{Price, Usage, token_bound};
-pub(crate) use table::PriceTable;
+pub(crate) use price::{Price, Usage, count_bound, token_bound};
+pub(crate) use table::{PriceTable, names_model};
 pub(crate) use usd::Usd;

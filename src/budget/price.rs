@@ -1,5 +1,6 @@
 //! What a request cost, and the most that one can cost.
 
+use std::fmt;
 use std::ops::AddAssign;
 
 use rust_decimal::prelude::ToPrimitive;
@@ -26,6 +27,12 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
+    /// From an `input` that includes the cached tokens.
+    pub(crate) fn with_cache_inside(input: u64, cache_read: u64, cache_write: u64, output: u64) -> Self {
+        let input = input.saturating_sub(cache_read).saturating_sub(cache_write);
+        Self { input, cache_read, cache_write, output, us_only: false }
+    }
+
     pub(crate) fn total_input(&self) -> u64 {
         self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
     }
@@ -47,6 +54,11 @@ pub(crate) fn token_bound(text: &str) -> u64 {
     text.len().max(normalised) as u64
 }
 
+/// A provider's count of a prompt's tokens, with a margin: it calls the count an estimate.
+pub(crate) fn count_bound(count: u64) -> u64 {
+    count.saturating_add(count / 50 + 64)
+}
+
 /// A model's rates, in dollars per million tokens. The default is free.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,7 +73,7 @@ pub(crate) struct Price {
     long_context: Option<Tier>,
     /// Dollars charged per list dollar when inference stays within the US.
     #[serde(skip_serializing_if = "Option::is_none")]
-    us_only_factor: Option<Usd>,
+    pub(super) us_only_factor: Option<Usd>,
 }
 
 /// Rates for the whole of a request whose input is `above` so many tokens.
@@ -80,6 +92,12 @@ struct Tier {
 impl Price {
     pub(crate) fn flat(input: Usd, output: Usd) -> Self {
         Self { input, output, ..Self::default() }
+    }
+
+    /// From dollars per token, as text.
+    pub(crate) fn per_token(input: &str, output: &str) -> Option<Self> {
+        let rate = |text: &str| text.parse::<Usd>().ok().map(|usd| Usd((usd.0 * MILLION).normalize()));
+        Some(Self::flat(rate(input)?, rate(output)?))
     }
 
     pub(crate) fn is_free(&self) -> bool {
@@ -148,6 +166,13 @@ impl Price {
 
     fn surcharge(&self) -> Decimal {
         self.us_only_factor.map_or(Decimal::ONE, |factor| factor.0.max(Decimal::ONE))
+    }
+}
+
+/// `$2.00 / $10.00`, in and out.
+impl fmt::Display for Price {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&if self.is_free() { "free".into() } else { format!("{} / {}", self.input, self.output) })
     }
 }
 

@@ -3,35 +3,35 @@
 use std::sync::LazyLock;
 
 use jiff::civil::Date;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Price;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PriceTable {
     pub(crate) as_of: Date,
     pub(crate) models: Vec<Listing>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Listing {
     /// The maker's ids, then OpenRouter's.
     pub(crate) ids: Vec<String>,
     /// The backend of the model's maker.
     pub(crate) backend: String,
-    price: Price,
+    pub(super) price: Price,
     /// Announced changes, oldest first.
     #[serde(default)]
-    changes: Vec<Change>,
+    pub(super) changes: Vec<Change>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Change {
-    on: Date,
-    price: Price,
+pub(super) struct Change {
+    pub(super) on: Date,
+    pub(super) price: Price,
 }
 
 impl PriceTable {
@@ -43,7 +43,7 @@ impl PriceTable {
     }
 
     pub(crate) fn find(&self, model: &str) -> Option<&Listing> {
-        self.models.iter().find(|listing| listing.ids.iter().any(|id| names(model, id)))
+        self.models.iter().find(|listing| listing.ids.iter().any(|id| names_model(model, id)))
     }
 }
 
@@ -54,7 +54,7 @@ impl Listing {
 }
 
 /// Whether `model` is `id` or a dated snapshot of it.
-fn names(model: &str, id: &str) -> bool {
+pub(crate) fn names_model(model: &str, id: &str) -> bool {
     let is_date = |suffix: &str| suffix.strip_prefix('-').is_some_and(|date| date.parse::<Date>().is_ok());
     model.strip_prefix(id).is_some_and(|suffix| suffix.is_empty() || is_date(suffix))
 }

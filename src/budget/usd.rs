@@ -25,6 +25,10 @@ impl Usd {
         Self(Decimal::from_parts(cents, 0, 0, false, 2))
     }
 
+    pub(crate) fn from_nano_cents(nano_cents: u64) -> Self {
+        Self(Decimal::from_i128_with_scale(nano_cents.into(), 11)).min(Self::MAX)
+    }
+
     pub(crate) fn is_zero(self) -> bool {
         self.0.is_zero()
     }

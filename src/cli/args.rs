@@ -6,7 +6,7 @@ use std::str::FromStr;
 use clap::{Args, Parser, Subcommand};
 
 use crate::budget::Usd;
-use crate::config::{Judges, Layer, RoleKey};
+use crate::config::{ConfigError, Host, Judges, Layer, RoleKey, Settings};
 use crate::review::{Attack, FindingId, Intervention, Policy, Role, Severity, Side, Topology};
 
 /// Architecture reviews by AI roles, under a USD cap that holds.
@@ -22,6 +22,9 @@ pub(super) struct Cli {
     pub(super) brief: Option<PathBuf>,
     #[command(flatten)]
     pub(super) review: ReviewArgs,
+    /// A file of variables to trust, keys included
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Environment")]
+    pub(super) env_file: Option<PathBuf>,
 }
 
 const EXIT_CODES: &str =
@@ -40,6 +43,40 @@ pub(super) enum Command {
     Demo(DemoArgs),
     /// Go on with a run that was paused, was stopped or reached no verdict
     Resume(ResumeArgs),
+    /// Find the backends on this machine and choose models, then save the choice or run it
+    Init {
+        /// The design document, if you may want to run at once
+        brief: Option<PathBuf>,
+        /// Where to save [default: your own config file]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        #[command(flatten)]
+        review: ReviewArgs,
+    },
+    /// List each backend's models, with their prices
+    Models(ModelsArgs),
+    /// Show each effective setting with its source, and each backend's state
+    Config(PlanArgs),
+}
+
+#[derive(Args)]
+pub(super) struct ModelsArgs {
+    /// Only this backend
+    pub(super) backend: Option<String>,
+    /// Download today's prices first
+    #[arg(long)]
+    pub(super) refresh: bool,
+    /// Where to download them from, in the format of genai-prices
+    #[arg(
+        long,
+        value_name = "URL",
+        requires = "refresh",
+        default_value = "https://genai-prices.pydantic.dev/v1/prices"
+    )]
+    pub(super) prices_url: reqwest::Url,
+    /// A TOML or JSON file of settings
+    #[arg(long, value_name = "FILE")]
+    pub(super) config: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -137,9 +174,9 @@ const SEATS: &str = "Each seat";
 #[derive(Args)]
 #[command(next_help_heading = "The review")]
 pub(super) struct PlanArgs {
-    /// The backend of every role [default: the first whose key is set]
+    /// The backend of every role [default: the first one found]
     #[arg(long, value_name = "NAME")]
-    backend: Option<String>,
+    pub(super) backend: Option<String>,
     /// The model of every role
     #[arg(long, value_name = "ID")]
     model: Option<String>,
@@ -167,6 +204,12 @@ pub(super) struct PlanArgs {
     /// A TOML or JSON file of settings
     #[arg(long, value_name = "FILE")]
     pub(super) config: Option<PathBuf>,
+    /// A folder of expertise for the roles, such as critic.md
+    #[arg(long, value_name = "DIR")]
+    skills_dir: Option<PathBuf>,
+    /// A JSON list of MCP servers whose tools the roles may call
+    #[arg(long, value_name = "FILE")]
+    connectors: Option<PathBuf>,
     /// Where run folders go [default: runs]
     #[arg(long, value_name = "DIR")]
     runs_dir: Option<PathBuf>,
@@ -219,6 +262,10 @@ pub(super) struct PlanArgs {
 }
 
 impl PlanArgs {
+    pub(super) fn settings(&self, host: &Host) -> Result<Settings, ConfigError> {
+        Settings::load(host, self.layer(), self.config.as_deref())
+    }
+
     pub(super) fn layer(&self) -> Layer {
         let mut layer = Layer {
             backend: self.backend.clone(),
@@ -228,6 +275,8 @@ impl PlanArgs {
             judges: self.judges,
             repo: self.repo.clone(),
             runs_dir: self.runs_dir.clone(),
+            skills_dir: self.skills_dir.clone(),
+            connectors: self.connectors.clone(),
             ..Layer::default()
         };
         let architect = |side| RoleKey::Seat(Role::Architect(side));

@@ -2,6 +2,9 @@
 //! and its folder has everything.
 
 use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish};
 
 use crate::text;
 
@@ -19,6 +22,29 @@ pub(super) fn json_line(value: &impl serde::Serialize) {
 
 pub(super) fn warn(warnings: &[String]) {
     warnings.iter().for_each(|warning| err(&format!("warning: {warning}\n")));
+}
+
+/// Columns that line up, with two spaces between them.
+pub(super) fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; COLUMNS]| {
+        let cells =
+            row.iter().zip(widths).map(|(cell, width)| format!("  {:width$}", cell.replace('\n', " ")));
+        format!("{}\n", cells.collect::<String>().trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Shows that `work` is going on, if it is slow and stderr is a terminal.
+pub(super) async fn with_spinner<T>(doing: &'static str, work: impl Future<Output = T>) -> T {
+    let mut work = std::pin::pin!(work);
+    if let Ok(done) = tokio::time::timeout(Duration::from_millis(300), &mut work).await {
+        return done;
+    }
+    let spinner = ProgressBar::new_spinner().with_message(doing).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    work.await
 }
 
 /// Whether the cockpit can open.

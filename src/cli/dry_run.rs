@@ -24,10 +24,11 @@ pub(super) fn dry_run(settings: &Settings, plan: &Plan) -> Result<Exit> {
             row.hold
         )
     });
+    let facts = seating.prices.iter().map(|prices| ("Prices", prices.clone())).chain(seating.extras.clone());
     console::out(&format!(
         "=== Agent Configuration ===\n  repo: {}\n{}{}  Total worst-case: {} (capped by --budget {})\n  Effective cap: {}\n",
         seating.repo,
-        seating.prices.iter().map(|prices| format!("  prices: {prices}\n")).collect::<String>(),
+        facts.map(|(heading, text)| format!("  {}: {text}\n", heading.to_lowercase())).collect::<String>(),
         rows.collect::<String>(),
         plan.sum_of_caps(),
         plan.budget,

@@ -51,6 +51,15 @@ impl<'a> Front<'a> {
         self.interrupt.child_token()
     }
 
+    pub(super) fn shows_preflight(&self) -> bool {
+        self.style == Style::Cockpit && !self.flow.yes
+    }
+
+    /// Waits for backends to answer a question. `None` if the user interrupts.
+    pub(super) async fn asking<T>(&self, question: impl Future<Output = T>) -> Option<T> {
+        self.interrupt.run_until_cancelled(console::with_spinner("Checking the backends", question)).await
+    }
+
     /// Shows the preflight, if there is to be one, and then runs a new review.
     pub(super) async fn start(
         mut self,
@@ -59,7 +68,7 @@ impl<'a> Front<'a> {
         resources: Resources,
     ) -> Result<Exit> {
         console::warn(&settings.warnings);
-        if self.style == Style::Cockpit && !self.flow.yes {
+        if self.shows_preflight() {
             let cockpit = self.cockpit.insert(Cockpit::open(self.host, self.interrupt.clone())?);
             if !cockpit.preflight(&mut plan, &settings.warnings).await? {
                 return Ok(Exit::Interrupted);
@@ -150,7 +159,12 @@ pub(super) fn print_ending(state: &RunState, folder: &Path, style: Style, flow: 
     let spent = if state.plan.scripted {
         "Scripted; nothing was spent.".into()
     } else {
-        format!("Spent {:.4} of {}.", total.spent, total.limit)
+        format!(
+            "{} {:.4} of {}.",
+            if state.plan.has_soft_seat() { "At list prices, used" } else { "Spent" },
+            total.spent,
+            total.limit
+        )
     };
     let path = folder.to_string_lossy();
     let resume = format!("archmesh-tui resume {}", shlex::try_quote(&path).unwrap_or(path.clone()));

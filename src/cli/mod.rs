@@ -1,11 +1,14 @@
 //! The commands. This module connects the others, and holds no rules of a review.
 
 mod args;
+mod config;
 mod console;
 mod demo;
 mod diagnostics;
 mod dry_run;
 mod front;
+mod init;
+mod models;
 mod progress;
 mod resume;
 mod review;
@@ -46,19 +49,25 @@ pub fn main() -> ExitCode {
 
 fn start(cli: Cli) -> Result<Exit> {
     diagnostics::catch_panics()?;
-    let host = Host::capture()?;
+    let mut host = Host::capture()?;
+    cli.env_file.iter().try_for_each(|file| host.trust_env_file(file))?;
     let _log = diagnostics::log_to_file(&host);
     // The engine has a thread to itself, so a slow terminal or pipe cannot stall a paid stream.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let exit = runtime.block_on(async {
         match (cli.command, cli.brief) {
-            (None, None) => review::welcome(&host).await,
+            (None, None) => review::welcome(&host, &cli.review).await,
             (None, Some(brief)) => review::review(&host, &brief, &cli.review, Style::Cockpit).await,
             (Some(Command::Run { brief, review }), _) => {
                 review::review(&host, &brief, &review, Style::Headless).await
             }
             (Some(Command::Demo(args)), _) => demo::demo(&host, &args).await,
             (Some(Command::Resume(args)), _) => resume::resume(&host, &args).await,
+            (Some(Command::Init { brief, out, review }), _) => {
+                init::init(&host, brief.as_deref(), out, &review).await
+            }
+            (Some(Command::Models(args)), _) => models::models(&host, &args).await,
+            (Some(Command::Config(args)), _) => config::config(&host, &args).await,
         }
     });
     // A search that was cancelled need not finish.

@@ -8,7 +8,7 @@ use super::front::{self, Front, Style};
 use super::{Exit, console, demo};
 use crate::backend::DemoRepo;
 use crate::config::{Host, RepoChoice, Settings};
-use crate::engine::Engine;
+use crate::engine::{Engine, Resources};
 use crate::run::{Command, Fold, Plan, Record, Refusal, RunState, Status};
 use crate::store::{Index, RunFolder};
 use crate::tools::Repo;
@@ -16,7 +16,7 @@ use crate::tools::Repo;
 pub(super) async fn resume(host: &Host, args: &ResumeArgs) -> Result<Exit> {
     let style = Style::Cockpit.possible_with(args.flow);
     let index = Index::in_folder(host.data_dir.as_deref());
-    let runs_dir = Settings::load(host, args.plan.layer(), args.plan.config.as_deref())?.runs_dir();
+    let runs_dir = args.plan.settings(host)?.runs_dir();
     let (folder, journal) = RunFolder::open(index.find(&args.run, &runs_dir)?)?;
     let state = journal.read(RunState::clone);
 
@@ -32,6 +32,7 @@ pub(super) async fn resume(host: &Host, args: &ResumeArgs) -> Result<Exit> {
         return Ok(front::print_ending(&state, folder.path(), style, args.flow));
     }
 
+    let front = Front::new(host, style, args.flow)?;
     let demo_repo = state.plan.scripted.then(DemoRepo::unpack).transpose()?;
     let (mut plan, resources) = match &demo_repo {
         Some(repo) => {
@@ -42,15 +43,16 @@ pub(super) async fn resume(host: &Host, args: &ResumeArgs) -> Result<Exit> {
             (plan, resources)
         }
         None => {
-            let (settings, plan) =
-                replan(host, args, state.plan.clone(), index.owns(folder.path(), state.started_at))?;
-            let resources = settings.resources(&plan)?;
+            let own = index.owns(folder.path(), state.started_at);
+            let Some(replanned) = front.asking(replan(host, args, &state, own)).await else {
+                return Ok(Exit::Interrupted);
+            };
+            let (plan, resources, warnings) = replanned?;
+            console::warn(&warnings);
             (plan, resources)
         }
     };
     plan.pause = (plan.pause || args.flow.interactive) && !args.flow.no_pause;
-
-    let front = Front::new(host, style, args.flow)?;
     let engine = Engine::new(folder, journal, resources, front.stop_token());
     let (handle, seen) = (engine.handle(), engine.handle().last_seq());
     commands.into_iter().try_for_each(|command| handle.send(command))?;
@@ -70,22 +72,29 @@ fn rehearse(state: &RunState, commands: &[Command]) -> Result<(), Refusal> {
 
 /// The frozen plan with this command's flags over it, at today's prices. A run that the user did
 /// not start chooses no file to read and no budget above their own.
-fn replan(host: &Host, args: &ResumeArgs, mut frozen: Plan, own: bool) -> Result<(Settings, Plan)> {
+async fn replan(
+    host: &Host,
+    args: &ResumeArgs,
+    state: &RunState,
+    own: bool,
+) -> Result<(Plan, Resources, Vec<String>)> {
+    let mut frozen = state.plan.clone();
     let config = args.plan.config.as_deref().or(frozen.config.as_deref().filter(|_| own));
     let mut settings = Settings::load(host, args.plan.layer(), config)?;
     if !own {
         frozen.budget = frozen.budget.min(settings.budget());
+        frozen.connectors = None;
         frozen.repo = frozen.repo.and(Repo::around(&host.working_dir).map(Into::into));
         settings.warnings.push(
             "This run is not in your index, so its paths are ignored and its budget is at most your own. \
-             Pass --config, --repo or --budget if it needs them."
+             Pass --config, --repo, --connectors or --budget if it needs them."
                 .into(),
         );
     }
-    console::warn(&settings.warnings);
 
     let (brief, repo) = (frozen.brief.clone(), frozen.repo.clone());
-    let settings = settings.resuming(frozen);
+    let mut settings = settings.resuming(frozen);
+    settings.learn_prices().await?;
     let mut plan = settings.plan(
         brief,
         if args.plan.no_repo { RepoChoice::Nothing } else { RepoChoice::SettingsOr(repo.as_deref()) },
@@ -93,5 +102,10 @@ fn replan(host: &Host, args: &ResumeArgs, mut frozen: Plan, own: bool) -> Result
     if args.plan.fit_caps {
         plan.fit_caps();
     }
-    Ok((settings, plan))
+    let resources = settings.resources(&plan)?;
+    let judging = state.calls.iter().any(|call| call.task.role().is_judge());
+    let still_to_speak: Vec<_> =
+        plan.seats.keys().copied().filter(|role| role.is_judge() || !judging).collect();
+    let warnings = settings.check_seats(&plan, &still_to_speak).await?;
+    Ok((plan, resources, [settings.warnings, warnings].concat()))
 }

@@ -5,27 +5,40 @@ use std::path::Path;
 use color_eyre::Result;
 
 use super::args::{DemoArgs, ReviewArgs};
-use super::front::{Front, Style};
-use super::{Exit, console, demo, dry_run, signals};
+use super::front::{self, Front, Style};
+use super::{Exit, console, demo, dry_run, init, signals};
 use crate::config::{self, ConfigError, Host, RepoChoice, Settings};
+use crate::run::Brief;
 use crate::tools::Repo;
-use crate::tui::{Cockpit, Welcome};
+use crate::tui::{Cockpit, Welcomed};
 
-pub(super) async fn review(host: &Host, brief: &Path, args: &ReviewArgs, wanted: Style) -> Result<Exit> {
+pub(super) async fn review(host: &Host, path: &Path, args: &ReviewArgs, wanted: Style) -> Result<Exit> {
     let style = wanted.possible_with(args.flow);
-    let brief = config::read_brief(brief)?;
-    let settings = Settings::load(host, args.plan.layer(), args.plan.config.as_deref())?;
+    let (brief, settings) = (config::read_brief(path)?, args.plan.settings(host)?);
+    if style == Style::Cockpit && !args.dry_run && settings.needs_setup() {
+        return init::set_up(host, settings, Some((path.to_owned(), brief)), None, args).await;
+    }
+    start(host, settings, brief, args, style).await
+}
+
+/// Finds whatever is wrong, the cheapest checks first, and then runs the review.
+pub(super) async fn start(
+    host: &Host,
+    mut settings: Settings,
+    brief: Brief,
+    args: &ReviewArgs,
+    style: Style,
+) -> Result<Exit> {
+    let front = Front::new(host, style, args.flow)?;
+    if front.asking(settings.learn_prices()).await.transpose()?.is_none() {
+        return Ok(Exit::Interrupted);
+    }
     let repo = if args.plan.no_repo {
         RepoChoice::Nothing
     } else {
         RepoChoice::SettingsOr(Repo::around(&host.working_dir))
     };
-    let mut plan = match settings.plan(brief, repo) {
-        Err(error) if error.is_missing_setup() && style == Style::Cockpit && !args.dry_run => {
-            return offer_demo(host, Welcome::NoBackend).await.unwrap_or(Err(error.into()));
-        }
-        plan => plan?,
-    };
+    let mut plan = settings.plan(brief, repo)?;
     plan.pause = style.pauses(args.flow);
     if args.plan.fit_caps {
         plan.fit_caps();
@@ -34,26 +47,27 @@ pub(super) async fn review(host: &Host, brief: &Path, args: &ReviewArgs, wanted:
         return dry_run::dry_run(&settings, &plan);
     }
     let resources = settings.resources(&plan)?;
-    Front::new(host, style, args.flow)?.start(&settings, plan, resources).await
+    if !front.shows_preflight() {
+        front::refuse_misfit(&plan)?;
+    }
+    let roles: Vec<_> = plan.seats.keys().copied().collect();
+    let Some(warnings) = front.asking(settings.check_seats(&plan, &roles)).await else {
+        return Ok(Exit::Interrupted);
+    };
+    settings.warnings.extend(warnings?);
+    front.start(&settings, plan, resources).await
 }
 
 /// `archmesh-tui` alone.
-pub(super) async fn welcome(host: &Host) -> Result<Exit> {
+pub(super) async fn welcome(host: &Host, args: &ReviewArgs) -> Result<Exit> {
     if !console::is_terminal() {
-        return Err(ConfigError::Invalid(
-            "no brief was given; run `archmesh-tui BRIEF`, or see `archmesh-tui --help`".into(),
-        )
-        .into());
+        let message = "no brief was given; run `archmesh-tui BRIEF`, or see `archmesh-tui --help`";
+        return Err(ConfigError::Invalid(message.into()).into());
     }
-    offer_demo(host, Welcome::NoBrief).await.unwrap_or(Ok(Exit::Success))
-}
-
-/// `None` if the user declines.
-async fn offer_demo(host: &Host, welcome: Welcome) -> Option<Result<Exit>> {
-    let ask = async { Cockpit::open(host, signals::listen()?)?.welcome(welcome).await };
-    match ask.await {
-        Ok(true) => Some(demo::demo(host, &DemoArgs::default()).await),
-        Ok(false) => None,
-        Err(error) => Some(Err(error.into())),
+    let choice = Cockpit::open(host, signals::listen()?)?.welcome().await?;
+    match choice {
+        Some(Welcomed::Demo) => demo::demo(host, &DemoArgs::default()).await,
+        Some(Welcomed::SetUp) => init::init(host, None, None, args).await,
+        None => Ok(Exit::Success),
     }
 }

@@ -1,90 +1,15 @@
-//! The built-in backends, and turning a backend's name into a connection.
+//! Turning a backend's name into something that can be called.
 
 use std::time::Duration;
 
 use reqwest::Url;
 
+use super::agent_clis::CliDefinition;
+use super::builtins::{Builtin, PROGRAMS, SERVERS};
 use super::layer::{BackendLayer, Kind};
 use super::{ConfigError, Settings};
-use crate::agent::Connection;
-use crate::backend::{Api, Endpoint, HttpBackend, Secret, Server};
-
-struct Builtin {
-    name: &'static str,
-    kind: Kind,
-    server: Option<Server>,
-    base_url: &'static str,
-    url_variable: &'static str,
-    key_variable: &'static str,
-    /// Costs nothing, needs no key, and takes one request at a time.
-    local: bool,
-}
-
-const fn hosted(
-    name: &'static str,
-    kind: Kind,
-    server: Option<Server>,
-    base_url: &'static str,
-    variables: [&'static str; 2],
-) -> Builtin {
-    Builtin {
-        name,
-        kind,
-        server,
-        base_url,
-        url_variable: variables[0],
-        key_variable: variables[1],
-        local: false,
-    }
-}
-
-const fn local(
-    name: &'static str,
-    kind: Kind,
-    base_url: &'static str,
-    variables: [&'static str; 2],
-) -> Builtin {
-    Builtin { local: true, ..hosted(name, kind, Some(Server::Local), base_url, variables) }
-}
-
-/// In the order in which a default is looked for.
-const BUILTINS: [Builtin; 7] = [
-    hosted(
-        "anthropic",
-        Kind::Anthropic,
-        None,
-        "https://api.anthropic.com",
-        ["ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"],
-    ),
-    hosted("openai", Kind::Openai, None, "https://api.openai.com/v1", ["OPENAI_BASE_URL", "OPENAI_API_KEY"]),
-    hosted(
-        "openrouter",
-        Kind::OpenaiCompatible,
-        Some(Server::OpenRouter),
-        "https://openrouter.ai/api/v1",
-        ["OPENROUTER_BASE_URL", "OPENROUTER_API_KEY"],
-    ),
-    hosted(
-        "gemini",
-        Kind::OpenaiCompatible,
-        Some(Server::Gemini),
-        "https://generativelanguage.googleapis.com/v1beta/openai",
-        ["GEMINI_BASE_URL", "GEMINI_API_KEY"],
-    ),
-    local("ollama", Kind::Ollama, "http://127.0.0.1:11434", ["OLLAMA_HOST", "OLLAMA_API_KEY"]),
-    local(
-        "llama-cpp",
-        Kind::OpenaiCompatible,
-        "http://127.0.0.1:8080/v1",
-        ["LLAMA_CPP_BASE_URL", "LLAMA_API_KEY"],
-    ),
-    local(
-        "lm-studio",
-        Kind::OpenaiCompatible,
-        "http://127.0.0.1:1234/v1",
-        ["LM_STUDIO_BASE_URL", "LM_API_TOKEN"],
-    ),
-];
+use crate::backend::{Api, Backend, Endpoint, HttpBackend, Secret, Server};
+use crate::run::Hold;
 
 const HOSTED_IDLE: Duration = Duration::from_secs(120);
 /// A local server is silent while it loads a model and reads a long prompt.
@@ -93,116 +18,174 @@ const HOSTED_CALLS_AT_ONCE: u16 = 16;
 
 /// A backend with every setting resolved.
 pub(super) struct Definition {
-    pub(super) endpoint: Endpoint,
+    pub(super) reach: Reach,
     pub(super) free: bool,
-    needs_key: bool,
-    calls_at_once: u16,
+    pub(super) calls_at_once: u16,
+}
+
+pub(super) enum Reach {
+    Http { endpoint: Endpoint, needs_key: bool },
+    Cli(CliDefinition),
 }
 
 impl Definition {
-    pub(super) fn connect(self) -> Result<Connection, ConfigError> {
-        let backend = self.endpoint.name.clone();
-        if let (true, None, Some(variable)) =
-            (self.needs_key, &self.endpoint.key, self.endpoint.key_env.clone())
-        {
-            return Err(ConfigError::MissingKey { backend, variable });
+    pub(super) fn hold(&self) -> Hold {
+        if matches!(&self.reach, Reach::Cli(cli) if cli.upstream.is_none()) { Hold::Soft } else { Hold::Hard }
+    }
+
+    pub(super) fn counts_tokens(&self) -> bool {
+        match &self.reach {
+            Reach::Http { endpoint, .. } => endpoint.api.counts_tokens(),
+            Reach::Cli(_) => true,
         }
-        let http = HttpBackend::new(self.endpoint).map_err(|cause| {
-            ConfigError::Invalid(format!(
-                "cannot set up HTTPS for {backend}: {cause}; check the system's certificates"
-            ))
-        })?;
-        Ok(Connection::new(http, self.calls_at_once.into()))
+    }
+
+    /// Whether its key is set, or its program installed.
+    fn is_present(&self) -> bool {
+        match &self.reach {
+            Reach::Http { endpoint, .. } => endpoint.key.is_some(),
+            Reach::Cli(cli) => cli.path.is_some(),
+        }
+    }
+
+    pub(super) fn open(self) -> Result<Box<dyn Backend>, ConfigError> {
+        match self.reach {
+            Reach::Http {
+                endpoint: Endpoint { name, key: None, key_env: Some(variable), .. },
+                needs_key: true,
+            } => Err(ConfigError::MissingKey { backend: name, variable }),
+            Reach::Http { endpoint, .. } => Ok(Box::new(http(endpoint)?)),
+            Reach::Cli(cli) => Ok(Box::new(cli.open()?)),
+        }
     }
 }
 
+pub(super) fn http(endpoint: Endpoint) -> Result<HttpBackend, ConfigError> {
+    let name = endpoint.name.clone();
+    HttpBackend::new(endpoint).map_err(|cause| {
+        ConfigError::Invalid(format!(
+            "cannot set up HTTPS for {name}: {cause}; check the system's certificates"
+        ))
+    })
+}
+
 impl Settings {
-    /// The hosted backends whose key is set, then those that the user's config defines.
+    /// The built-in backends, then those that the user's config adds.
+    pub(crate) fn backend_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        let built_in =
+            PROGRAMS.map(|program| program.name()).into_iter().chain(SERVERS.map(|server| server.name));
+        for name in built_in.chain(self.configured_backends()) {
+            if !names.iter().any(|known| known == name) {
+                names.push(name.to_owned());
+            }
+        }
+        names
+    }
+
+    /// The hosted backends whose key is set, those that the config defines, and the installed CLIs.
     pub(super) fn found_backends(&self) -> impl Iterator<Item = &str> {
-        let hosted = BUILTINS.iter().filter(|builtin| !builtin.local).map(|builtin| builtin.name);
-        let keyed = hosted.filter(|name| self.backend(name).is_ok_and(|found| found.endpoint.key.is_some()));
-        keyed.chain(self.configured_backends())
+        let is_present = |name: &&str| self.backend(name).is_ok_and(|found| found.is_present());
+        let hosted = SERVERS.into_iter().filter(|server| !server.local).map(|server| server.name);
+        let programs = PROGRAMS.map(|program| program.name()).into_iter();
+        hosted.filter(is_present).chain(self.configured_backends()).chain(programs.filter(is_present))
     }
 
     fn configured_backends(&self) -> impl Iterator<Item = &str> {
         self.layers.iter().flat_map(|layer| layer.backends.keys()).map(String::as_str)
     }
 
-    pub(super) fn backend(&self, name: &str) -> Result<Definition, ConfigError> {
-        let builtin = BUILTINS.iter().find(|builtin| builtin.name == name);
-        let tables: Vec<&BackendLayer> =
-            self.layers.iter().filter_map(|layer| layer.backends.get(name)).collect();
-        if builtin.is_none() && tables.is_empty() {
-            let known: Vec<_> =
-                BUILTINS.iter().map(|builtin| builtin.name).chain(self.configured_backends()).collect();
-            return Err(ConfigError::UnknownBackend { name: name.into(), known: known.join(", ") });
-        }
-        let lacks = |key: &str| ConfigError::Invalid(format!("[backends.{name}] has no {key}; add one"));
-        let kind = tables
-            .iter()
-            .find_map(|table| table.kind)
-            .or(builtin.map(|builtin| builtin.kind))
-            .ok_or_else(|| lacks("kind"))?;
-        let address = tables
-            .iter()
-            .find_map(|table| table.base_url.as_deref())
-            .or(builtin.map(|builtin| builtin.base_url));
-        let base_url = base_url(address.ok_or_else(|| lacks("base_url"))?, kind).ok_or_else(|| {
-            ConfigError::Invalid(format!(
-                "the base URL of {name} is not valid; give one such as http://127.0.0.1:8080/v1"
-            ))
-        })?;
+    /// The strongest layer's word on one setting of a backend.
+    pub(super) fn backend_setting<'a, T>(
+        &'a self,
+        name: &str,
+        field: impl Fn(&'a BackendLayer) -> Option<T>,
+    ) -> Option<T> {
+        self.layers.iter().find_map(|layer| field(layer.backends.get(name)?))
+    }
 
+    pub(super) fn backend(&self, name: &str) -> Result<Definition, ConfigError> {
+        let mut definition = match PROGRAMS.into_iter().find(|program| program.name() == name) {
+            Some(program) => self.agent_cli(program)?,
+            None => self.server(name, SERVERS.iter().find(|server| server.name == name))?,
+        };
+        if let Some(most) = self.backend_setting(name, |table| table.max_concurrent) {
+            definition.calls_at_once = most.into();
+        }
+        Ok(definition)
+    }
+
+    pub(super) fn idle_timeout(&self, name: &str, default: Duration) -> Duration {
+        let chosen =
+            self.backend_setting(name, |table| table.idle_timeout).or(self.first(|layer| layer.idle_timeout));
+        chosen.map_or(default, |seconds| seconds.0)
+    }
+
+    fn server(&self, name: &str, builtin: Option<&Builtin>) -> Result<Definition, ConfigError> {
+        if builtin.is_none() && !self.configured_backends().any(|configured| configured == name) {
+            return Err(ConfigError::UnknownBackend {
+                name: name.into(),
+                known: self.backend_names().join(", "),
+            });
+        }
+        let endpoint = self.endpoint(name, builtin)?;
+        let free = builtin.is_some_and(|builtin| builtin.local);
+        let needs_key = !free || self.backend_setting(name, |table| table.api_key_env.as_ref()).is_some();
+        let calls_at_once = if runs_locally(endpoint.api) { 1 } else { HOSTED_CALLS_AT_ONCE };
+        Ok(Definition { reach: Reach::Http { endpoint, needs_key }, free, calls_at_once })
+    }
+
+    /// What the config says of `name`, over the defaults of `builtin`.
+    pub(super) fn endpoint(&self, name: &str, builtin: Option<&Builtin>) -> Result<Endpoint, ConfigError> {
+        let lacks = |key: &str| ConfigError::Invalid(format!("[backends.{name}] has no {key}; add one"));
+        let kind = self.backend_setting(name, |table| table.kind).or(builtin.map(|builtin| builtin.kind));
+        let kind = kind.ok_or_else(|| lacks("kind"))?;
+        let base_url = base_url(self.address(name, builtin).ok_or_else(|| lacks("base_url"))?, kind)
+            .ok_or_else(|| {
+                ConfigError::Invalid(format!(
+                    "the base URL of {name} is not valid; give one such as http://127.0.0.1:8080/v1"
+                ))
+            })?;
         let server =
-            tables.iter().find_map(|table| table.server).or(builtin.and_then(|builtin| builtin.server));
+            self.backend_setting(name, |table| table.server).or(builtin.and_then(|builtin| builtin.server));
         let api = match kind {
             Kind::Anthropic => Api::Messages,
             Kind::Openai => Api::Responses,
             Kind::OpenaiCompatible => Api::Chat(server.unwrap_or_else(|| Server::at(&base_url))),
-            Kind::Ollama => Api::Ollama {
-                context_window: tables
-                    .iter()
-                    .find_map(|table| table.context_window)
-                    .map(|size| size.get().into()),
-            },
+            Kind::Ollama => {
+                let window = self.backend_setting(name, |table| table.context_window);
+                Api::Ollama { context_window: window.map(|size| size.get().into()) }
+            }
         };
-        let chosen_variable = tables.iter().find_map(|table| table.api_key_env.as_deref());
+        let chosen_variable = self.backend_setting(name, |table| table.api_key_env.as_deref());
         let key_env = chosen_variable.or(builtin.map(|builtin| builtin.key_variable));
         if key_env.is_some_and(|name| !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')) {
             return Err(ConfigError::Invalid(format!(
                 "api_key_env of {name} must be the name of a variable, not the key itself"
             )));
         }
-
-        let free = builtin.is_some_and(|builtin| builtin.local);
-        let runs_locally = matches!(api, Api::Chat(Server::Local) | Api::Ollama { .. });
-        let idle_timeout =
-            tables.iter().find_map(|table| table.idle_timeout).or(self.first(|layer| layer.idle_timeout));
-        let calls_at_once = tables.iter().find_map(|table| table.max_concurrent);
-        Ok(Definition {
-            endpoint: Endpoint {
-                name: name.into(),
-                api,
-                base_url,
-                key: key_env.and_then(|variable| self.host.variable(variable)).map(Secret::new),
-                key_env: key_env.map(str::to_owned),
-                idle_timeout: idle_timeout
-                    .map_or(if runs_locally { LOCAL_IDLE } else { HOSTED_IDLE }, |seconds| seconds.0),
-            },
-            free,
-            needs_key: chosen_variable.is_some() || !free,
-            calls_at_once: calls_at_once
-                .map_or(if runs_locally { 1 } else { HOSTED_CALLS_AT_ONCE }, u16::from),
+        Ok(Endpoint {
+            name: name.into(),
+            api,
+            base_url,
+            key: key_env.and_then(|variable| self.host.variable(variable)).map(Secret::new),
+            key_env: key_env.map(str::to_owned),
+            idle_timeout: self.idle_timeout(name, if runs_locally(api) { LOCAL_IDLE } else { HOSTED_IDLE }),
         })
+    }
+
+    /// The maker's variable ranks where the environment does: under `--config`, over the user's file.
+    fn address(&self, name: &str, builtin: Option<&Builtin>) -> Option<&str> {
+        let found = self.layers.iter().find_map(|layer| match layer.backends.get(name) {
+            _ if layer.is_environment() => self.host.variable(builtin?.url_variable),
+            table => table?.base_url.as_deref(),
+        });
+        found.or(builtin.map(|builtin| builtin.base_url))
     }
 }
 
-/// The makers' variables for a backend's address, as a layer.
-pub(super) fn addresses_in(host: &super::Host) -> impl Iterator<Item = (String, BackendLayer)> {
-    BUILTINS.iter().filter_map(|builtin| {
-        let base_url = Some(host.variable(builtin.url_variable)?.to_owned());
-        Some((builtin.name.to_owned(), BackendLayer { base_url, ..BackendLayer::default() }))
-    })
+fn runs_locally(api: Api) -> bool {
+    matches!(api, Api::Chat(Server::Local) | Api::Ollama { .. })
 }
 
 fn base_url(address: &str, kind: Kind) -> Option<Url> {

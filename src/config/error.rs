@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::backend::Program;
 use crate::review::Role;
 
 #[derive(Debug, thiserror::Error)]
@@ -20,28 +21,27 @@ pub(crate) enum ConfigError {
     #[error("{0}")]
     Invalid(String),
     #[error(
-        "no backend was found; set ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY or GEMINI_API_KEY, \
-         pass --backend ollama, llama-cpp or lm-studio for a local server, or try `archmesh-tui demo`"
+        "no backend was found; install an agent CLI such as claude, export a key such as ANTHROPIC_API_KEY \
+         (a project's .env is not trusted with keys), or start a local server, then run `archmesh-tui init`"
     )]
     NoBackend,
-    #[error("no model is chosen for {role} on {backend}; pass --model{example}")]
+    #[error("no model is chosen for {role} on {backend}; run `archmesh-tui init`, or pass --model{example}")]
     NoModel { role: Role, backend: String, example: String },
     #[error("there is no backend `{name}`; choose one of {known}, or define it in a file given by --config")]
     UnknownBackend { name: String, known: String },
     #[error(
-        "{backend} needs an API key; export {variable} in your shell (a project's .env is not trusted with keys)"
+        "{backend} needs an API key; export {variable} in your shell, or pass --env-file (a project's .env is not trusted with keys)"
     )]
     MissingKey { backend: String, variable: String },
     #[error(
-        "the model `{0}` has no price, so no cap could hold; check its id, or add its USD per million tokens \
+        "the model `{0}` has no price, so no cap could hold; check its id, run `archmesh-tui models --refresh`, or add its USD per million tokens \
          to a file given by --config:\n\n[prices.{0:?}]\ninput = 2.0\noutput = 10.0"
     )]
     Unpriced(String),
-}
-
-impl ConfigError {
-    /// Whether the user has yet to set the product up, as against having made a mistake.
-    pub(crate) fn is_missing_setup(&self) -> bool {
-        matches!(self, Self::NoBackend)
-    }
+    #[error("{} is not installed; run `{}`", .0.name(), .0.install())]
+    NotInstalled(Program),
+    #[error(
+        "{backend} has no model `{model}` for {role}; `archmesh-tui models {backend}` lists those that it has"
+    )]
+    UnknownModel { role: Role, backend: String, model: String },
 }

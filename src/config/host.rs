@@ -14,6 +14,8 @@ pub(crate) struct Host {
     pub(crate) working_dir: PathBuf,
     pub(crate) config_dir: Option<PathBuf>,
     pub(crate) data_dir: Option<PathBuf>,
+    /// The file given by `--env-file`, whose variables are among the others.
+    pub(super) env_file: Option<PathBuf>,
 }
 
 impl Host {
@@ -26,7 +28,19 @@ impl Host {
             working_dir: std::env::current_dir()?,
             config_dir: dirs.as_ref().map(|dirs| dirs.config_dir().to_owned()),
             data_dir: dirs.as_ref().map(|dirs| dirs.data_dir().to_owned()),
+            env_file: None,
         })
+    }
+
+    /// `PATH` without its relative entries, by which the repository could supply a program.
+    pub(super) fn search_path(&self) -> String {
+        let folders = std::env::split_paths(self.variable("PATH").unwrap_or_default())
+            .filter(|folder| folder.is_absolute());
+        std::env::join_paths(folders).unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub(super) fn find_program(&self, command: &str) -> Option<PathBuf> {
+        which::which_in(command, Some(self.search_path()), "/").ok()
     }
 
     /// A variable that is set but blank counts as unset.

@@ -17,6 +17,8 @@ use crate::run::Effort;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Layer {
+    #[serde(skip)]
+    pub(crate) source: Source,
     pub(crate) backend: Option<String>,
     pub(crate) model: Option<String>,
     pub(crate) effort: Option<Effort>,
@@ -25,6 +27,8 @@ pub(crate) struct Layer {
     pub(crate) judges: Option<Judges>,
     pub(crate) repo: Option<PathBuf>,
     pub(crate) runs_dir: Option<PathBuf>,
+    pub(crate) skills_dir: Option<PathBuf>,
+    pub(crate) connectors: Option<PathBuf>,
     pub(crate) idle_timeout: Option<Seconds>,
     #[serde(default)]
     pub(crate) roles: BTreeMap<RoleKey, RoleLayer>,
@@ -55,6 +59,12 @@ pub(crate) struct BackendLayer {
     pub(crate) max_concurrent: Option<NonZeroU16>,
     pub(crate) idle_timeout: Option<Seconds>,
     pub(crate) context_window: Option<NonZeroU32>,
+    /// Whether to ask it for its login and models before a run.
+    pub(crate) check: Option<bool>,
+    /// An agent CLI's program.
+    pub(crate) command: Option<String>,
+    /// Has an agent CLI use its own login although there is an API key.
+    pub(crate) own_login: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -66,7 +76,39 @@ pub(crate) enum Kind {
     Ollama,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Source {
+    #[default]
+    Flag,
+    Environment,
+    File(PathBuf),
+    Default,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Flag => f.write_str("flag"),
+            Self::Environment => f.write_str("the environment"),
+            Self::File(path) => path.display().fmt(f),
+            Self::Default => f.write_str("default"),
+        }
+    }
+}
+
 impl Layer {
+    pub(super) fn is_environment(&self) -> bool {
+        self.source == Source::Environment
+    }
+
+    pub(super) fn backend_for(&self, role: Role) -> Option<String> {
+        self.for_seat(role, |seat| seat.backend.clone()).or(self.backend.clone())
+    }
+
+    pub(super) fn model_for(&self, role: Role) -> Option<String> {
+        self.for_seat(role, |seat| seat.model.clone()).or(self.model.clone())
+    }
+
     pub(crate) fn role_mut(&mut self, key: RoleKey) -> &mut RoleLayer {
         self.roles.entry(key).or_default()
     }

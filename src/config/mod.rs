@@ -2,17 +2,29 @@
 //!
 //! Whatever is wrong with the user's input is found here, before anything is sent.
 
+mod agent_clis;
 mod backends;
 mod brief;
+mod builtins;
+mod choices;
+mod connectors;
+mod environment;
 mod error;
+mod explain;
 mod host;
 mod layer;
+mod prices;
 mod seats;
 mod settings;
+mod skills;
 mod sources;
+mod survey;
 
 pub(crate) use brief::{brief_from, read_brief};
+pub(crate) use choices::Choices;
 pub(crate) use error::ConfigError;
 pub(crate) use host::Host;
 pub(crate) use layer::{Judges, Layer, RoleKey};
+pub(crate) use prices::refresh_prices;
 pub(crate) use settings::{RepoChoice, Settings};
+pub(crate) use survey::{BackendState, Offer};

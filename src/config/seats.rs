@@ -1,9 +1,5 @@
 //! Resolving who sits in each seat, at what price and under which cap.
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
-
-use super::backends::Definition;
 use super::layer::{Layer, RoleKey};
 use super::{ConfigError, Settings};
 use crate::budget::{Price, PriceTable, Usd};
@@ -29,22 +25,31 @@ fn default_policy(role: Role) -> Policy {
 }
 
 impl Settings {
+    /// The backend and the model that the settings name for `role`.
+    pub(super) fn occupant(&self, role: Role) -> Result<(String, String), ConfigError> {
+        let model = self.first(|layer| layer.model_for(role)).filter(|model| !model.trim().is_empty());
+        let backend = self
+            .first(|layer| layer.backend_for(role))
+            .map_or_else(|| self.default_backend(model.as_deref()), Ok)?;
+        self.backend(&backend)?;
+        match model {
+            Some(model) => Ok((backend, model)),
+            None => Err(ConfigError::NoModel { role, example: example_model(&backend), backend }),
+        }
+    }
+
     pub(super) fn seat(&self, role: Role) -> Result<Seat, ConfigError> {
-        let model =
-            self.first(|layer| layer.for_seat(role, |seat| seat.model.clone()).or(layer.model.clone()));
-        let backend = match self
-            .first(|layer| layer.for_seat(role, |seat| seat.backend.clone()).or(layer.backend.clone()))
-        {
-            Some(backend) => backend,
-            None => self.default_backend(model.as_deref())?,
-        };
+        let (backend, named) = self.occupant(role)?;
         let definition = self.backend(&backend)?;
-        let Some(model) = model.filter(|model| !model.trim().is_empty()) else {
-            return Err(ConfigError::NoModel { role, example: example_model(&backend), backend });
-        };
+        // An alias such as `sonnet` moves with time. The run freezes the id that it means today.
+        let id = self.catalogue(&backend).and_then(|catalogue| Some(catalogue.find(&named)?.id.clone()));
+        let model = id
+            .filter(|_| !self.layers.iter().any(|layer| layer.prices.contains_key(&named)))
+            .unwrap_or(named);
         Ok(Seat {
-            price: self.price(&model, &definition)?,
-            counts_tokens: definition.endpoint.api.counts_tokens(),
+            price: self.price(&backend, &definition, &model)?,
+            counts_tokens: definition.counts_tokens(),
+            hold: definition.hold(),
             ..self.seat_for(role, backend, model)
         })
     }
@@ -93,28 +98,21 @@ impl Settings {
         roles.into_iter().map(cap).min().unwrap_or_default()
     }
 
-    /// The first backend found, unless the model's own maker is among them.
-    fn default_backend(&self, model: Option<&str>) -> Result<String, ConfigError> {
-        let maker = model.and_then(|model| {
-            let listing = PriceTable::bundled().find(model)?;
-            Some(if model.contains('/') { "openrouter" } else { listing.backend.as_str() })
+    /// The first backend found, unless the model's own maker, or its CLI, is among them.
+    pub(super) fn default_backend(&self, model: Option<&str>) -> Result<String, ConfigError> {
+        let listing = model.and_then(|model| {
+            Some((model.contains('/'), PriceTable::bundled().find(model)?.backend.as_str()))
         });
+        let makers: &[&str] = match listing {
+            Some((true, _)) => &["openrouter"],
+            Some((_, "anthropic")) => &["anthropic", "claude"],
+            Some((_, "openai")) => &["openai", "codex"],
+            Some((_, "gemini")) => &["gemini"],
+            _ => &[],
+        };
         let found =
-            self.found_backends().find(|found| Some(*found) == maker).or(self.found_backends().next());
+            self.found_backends().find(|found| makers.contains(found)).or(self.found_backends().next());
         found.map(str::to_owned).ok_or(ConfigError::NoBackend)
-    }
-
-    fn price(&self, model: &str, backend: &Definition) -> Result<Price, ConfigError> {
-        if backend.free {
-            return Ok(Price::default());
-        }
-        if let Some(price) = self.first(|layer| layer.prices.get(model).copied()) {
-            let writes_cost_extra = backend.endpoint.api.counts_tokens();
-            return Ok(if writes_cost_extra { price.charging_for_cache_writes() } else { price });
-        }
-        let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
-        let listing = PriceTable::bundled().find(model).ok_or_else(|| ConfigError::Unpriced(model.into()))?;
-        Ok(listing.price_on(today))
     }
 }
 

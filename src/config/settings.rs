@@ -1,19 +1,21 @@
 //! The stack of layers, and the plan that it resolves to.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::layer::{Layer, RoleKey};
-use super::{ConfigError, Host, backends, sources};
+use super::layer::{Layer, RoleKey, Source};
+use super::survey::Survey;
+use super::{ConfigError, Host, connectors, environment, prices, skills, sources};
 use crate::agent::Connection;
 use crate::backend::Demo;
-use crate::budget::Usd;
+use crate::budget::{PriceTable, Usd};
 use crate::engine::Resources;
-use crate::review::{Aliases, BySide, Policy, Role, Rubric, Side};
-use crate::run::{Brief, Plan, Seat};
+use crate::review::{Aliases, BySide, Policy, Role, Rubric, Side, Topology};
+use crate::run::{Brief, Connectors, Plan, Seat};
 use crate::text::listed;
-use crate::tools::Repo;
+use crate::tools::{Connector, Repo};
 
 const DEFAULT_BUDGET: Usd = Usd::cents(300);
 const DEFAULT_JUDGES: u8 = 3;
@@ -21,10 +23,13 @@ const DEFAULT_JUDGES: u8 = 3;
 pub(crate) struct Settings {
     pub(super) host: Host,
     /// The strongest first: flags, a resumed run's choices, `--config`, the environment, the
-    /// project's file, the user's file.
+    /// project's `.env` and `archmesh.toml`, the user's file.
     pub(super) layers: Vec<Layer>,
     pub(super) frozen: Option<Plan>,
     config_path: Option<PathBuf>,
+    pub(super) refreshed_prices: Option<PriceTable>,
+    /// What each backend said, for those that have been asked.
+    pub(super) surveys: RefCell<BTreeMap<String, Survey>>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -39,30 +44,40 @@ pub(crate) enum RepoChoice<'a> {
 impl Settings {
     pub(crate) fn load(host: &Host, flags: Layer, config: Option<&Path>) -> Result<Self, ConfigError> {
         let mut settings = Self::from_flags(host, Layer::default());
-        settings.layers = sources::user_file(host)
-            .map(|path| sources::config_file(&path))
-            .transpose()?
-            .into_iter()
-            .collect();
+        let user_file = sources::user_file(host).filter(|path| path.is_file());
+        settings.layers =
+            user_file.map(|path| sources::config_file(&path)).transpose()?.into_iter().collect();
         settings.config_path = config.and_then(|path| path.canonicalize().ok());
-
-        let project =
-            sources::project_file(host).filter(|path| path.canonicalize().ok() != settings.config_path);
-        if let Some(path) = project {
-            let mut layer = sources::config_file(&path)?;
-            let ignored = sources::restrict(&mut layer, &settings);
-            if !ignored.is_empty() {
-                let (path, ignored) = (path.display(), listed(ignored));
-                settings
-                    .warnings
-                    .push(format!("{path} may not set {ignored}; pass it with --config if you trust it."));
-            }
-            settings.layers.insert(0, layer);
+        settings.refreshed_prices = prices::refreshed(host);
+        let project = sources::project_file(host, "archmesh.toml");
+        if let Some(path) = project.filter(|path| path.canonicalize().ok() != settings.config_path) {
+            settings.add_untrusted(sources::config_file(&path)?, Vec::new(), "--config");
         }
-        let environment = Layer { backends: backends::addresses_in(host).collect(), ..Layer::default() };
+        if let Some(path) =
+            sources::project_file(host, ".env").filter(|path| path.canonicalize().ok() != host.env_file)
+        {
+            match environment::project_layer(&path, host) {
+                Ok((layer, ignored)) => settings.add_untrusted(layer, ignored, "--env-file"),
+                Err(error @ ConfigError::Invalid(_)) => return Err(error),
+                Err(unreadable) => settings.warnings.push(format!("{unreadable}.")),
+            }
+        }
+        let environment = environment::layer(&host.variables, Source::Environment)?;
         let stronger = [Some(flags), config.map(sources::config_file).transpose()?, Some(environment)];
         settings.layers.splice(..0, stronger.into_iter().flatten());
         Ok(settings)
+    }
+
+    fn add_untrusted(&mut self, mut layer: Layer, mut ignored: Vec<String>, flag: &str) {
+        ignored.extend(sources::restrict(&mut layer, self));
+        if !ignored.is_empty() {
+            self.warnings.push(format!(
+                "{} may not set {}; pass it with {flag} if you trust it.",
+                layer.source,
+                listed(ignored)
+            ));
+        }
+        self.layers.insert(0, layer);
     }
 
     /// Reads no file, for the demo.
@@ -72,6 +87,8 @@ impl Settings {
             layers: vec![flags],
             frozen: None,
             config_path: None,
+            refreshed_prices: None,
+            surveys: RefCell::default(),
             warnings: Vec::new(),
         }
     }
@@ -95,10 +112,21 @@ impl Settings {
         self.first(|layer| layer.runs_dir.clone()).unwrap_or_else(|| "runs".into())
     }
 
-    pub(crate) fn plan(&self, brief: Brief, repo: RepoChoice<'_>) -> Result<Plan, ConfigError> {
+    pub(crate) fn plan(&mut self, brief: Brief, repo: RepoChoice<'_>) -> Result<Plan, ConfigError> {
         let seats =
             self.roles().map(|role| Ok((role, self.seat(role)?))).collect::<Result<_, ConfigError>>()?;
-        Ok(Plan { repo: self.repo(repo)?, ..self.plan_with(brief, seats) })
+        let mut plan = Plan { repo: self.repo(repo)?, ..self.plan_with(brief, seats) };
+        if let Some(folder) = self.chosen_path(|layer| layer.skills_dir.clone()) {
+            plan.skills = skills::read(&folder, &mut self.warnings)?;
+        }
+        if let Some(file) = self.chosen_path(|layer| layer.connectors.clone()) {
+            let roles = connectors::read(&file, &self.host)?
+                .into_iter()
+                .map(|listed| (listed.spec.name, listed.roles))
+                .collect();
+            plan.connectors = Some(Connectors { file: std::path::absolute(&file).unwrap_or(file), roles });
+        }
+        Ok(plan)
     }
 
     /// The demo's plan, reading its bundled repository at `repo`.
@@ -120,19 +148,47 @@ impl Settings {
         let mut connections = BTreeMap::new();
         for seat in plan.seats.values() {
             if !connections.contains_key(&seat.backend) {
-                connections.insert(seat.backend.clone(), self.backend(&seat.backend)?.connect()?);
+                let definition = self.backend(&seat.backend)?;
+                let calls_at_once = definition.calls_at_once.into();
+                connections.insert(seat.backend.clone(), Connection::new(definition.open()?, calls_at_once));
             }
         }
-        Ok(Resources { connections, repo: open_repo(plan)? })
+        let listed = plan
+            .connectors
+            .as_ref()
+            .map(|connectors| connectors::read(&connectors.file, &self.host))
+            .transpose()?;
+        let connectors = listed
+            .into_iter()
+            .flatten()
+            .map(|listed| (listed.spec.name.clone(), Arc::new(Connector::new(listed.spec))));
+        Ok(Resources { connections, repo: open_repo(plan)?, connectors: connectors.collect() })
     }
 
     pub(crate) fn demo_resources(plan: &Plan, demo: Demo) -> Result<Resources, ConfigError> {
-        let connections = [(Demo::NAME.to_owned(), Connection::new(demo, 16))].into();
-        Ok(Resources { connections, repo: open_repo(plan)? })
+        let connections = [(Demo::NAME.to_owned(), Connection::new(Box::new(demo), 16))].into();
+        Ok(Resources { connections, repo: open_repo(plan)?, connectors: BTreeMap::new() })
     }
 
-    fn roles(&self) -> impl Iterator<Item = Role> {
-        Role::all(self.first(|layer| layer.judges).map_or(DEFAULT_JUDGES, |judges| judges.0))
+    pub(super) fn judges(&self) -> u8 {
+        self.first(|layer| layer.judges).map_or(DEFAULT_JUDGES, |judges| judges.0)
+    }
+
+    pub(super) fn roles(&self) -> impl Iterator<Item = Role> + use<> {
+        Role::all(self.judges())
+    }
+
+    pub(super) fn topology(&self) -> Topology {
+        self.first(|layer| layer.topology).unwrap_or_default()
+    }
+
+    pub(super) fn rebuttal_policy(&self) -> Policy {
+        self.first(|layer| layer.roles.get(&RoleKey::Rebuttals)?.policy).unwrap_or(Policy::Analysis)
+    }
+
+    /// On resume only a flag changes a path.
+    fn chosen_path(&self, field: impl Fn(&Layer) -> Option<PathBuf>) -> Option<PathBuf> {
+        if self.frozen.is_some() { self.layers.first().and_then(field) } else { self.first(field) }
     }
 
     fn plan_with(&self, brief: Brief, seats: BTreeMap<Role, Seat>) -> Plan {
@@ -149,19 +205,20 @@ impl Settings {
         Plan {
             repo: None,
             seats,
-            rebuttal_policy: self
-                .first(|layer| layer.roles.get(&RoleKey::Rebuttals)?.policy)
-                .unwrap_or(Policy::Analysis),
+            rebuttal_policy: self.rebuttal_policy(),
             mandates: BySide::from_fn(mandate),
-            topology: self.first(|layer| layer.topology).unwrap_or_default(),
+            topology: self.topology(),
             rubric: frozen.map_or_else(Rubric::default, |plan| plan.rubric.clone()),
             budget: self.budget(),
+            prices_as_of: self.prices_as_of(),
             pause: frozen.is_some_and(|plan| plan.pause),
             aliases: frozen.map_or_else(
                 || Aliases::draw(&mut fastrand::Rng::new(), &brief.text),
                 |plan| plan.aliases.clone(),
             ),
             config: self.config_path.clone(),
+            skills: frozen.map(|plan| plan.skills.clone()).unwrap_or_default(),
+            connectors: frozen.and_then(|plan| plan.connectors.clone()),
             scripted: false,
             brief,
         }
@@ -169,8 +226,8 @@ impl Settings {
 
     fn repo(&self, choice: RepoChoice<'_>) -> Result<Option<PathBuf>, ConfigError> {
         let RepoChoice::SettingsOr(fallback) = choice else { return Ok(None) };
-        let layers = if self.frozen.is_some() { &self.layers[..1] } else { &self.layers };
-        let Some(path) = layers.iter().find_map(|layer| layer.repo.as_deref()).or(fallback) else {
+        let chosen = self.chosen_path(|layer| layer.repo.clone());
+        let Some(path) = chosen.as_deref().or(fallback) else {
             return Ok(None);
         };
         let root = path.read_dir().and_then(|_| path.canonicalize());

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::layer::{Judges, Layer, RoleKey};
+use super::layer::{Judges, Layer, RoleKey, Source};
 use super::{ConfigError, Host};
 use crate::review::Role;
 use crate::run::Plan;
@@ -38,21 +38,27 @@ pub(super) fn config_file(path: &Path) -> Result<Layer, ConfigError> {
     };
     let mut layer: Layer = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
     {
-        serde_json::from_str(&text).map_err(|error| {
-            let message = error.to_string();
-            malformed(error.line(), message.rsplit_once(" at line ").map_or(&message, |(message, _)| message))
-        })?
+        serde_json::from_str(&text).map_err(|error| malformed(error.line(), &without_position(&error)))?
     } else {
         toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             malformed(before.matches('\n').count() + 1, error.message())
         })?
     };
-    for relative in [&mut layer.repo, &mut layer.runs_dir].into_iter().flatten() {
+    layer.source = Source::File(path.to_owned());
+    for relative in [&mut layer.repo, &mut layer.runs_dir, &mut layer.skills_dir, &mut layer.connectors]
+        .into_iter()
+        .flatten()
+    {
         *relative = path.with_file_name(&relative);
     }
     check_roles(&layer).map_err(|message| ConfigError::Invalid(format!("{}: {message}", path.display())))?;
     Ok(layer)
+}
+
+pub(super) fn without_position(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message).to_owned()
 }
 
 /// A setting that would have no effect is as much a mistake as a misspelt one.
@@ -74,14 +80,14 @@ fn check_roles(layer: &Layer) -> Result<(), String> {
 }
 
 pub(super) fn user_file(host: &Host) -> Option<PathBuf> {
-    host.config_dir.as_ref().map(|dir| dir.join("config.toml")).filter(|path| path.is_file())
+    host.config_dir.as_ref().map(|dir| dir.join("config.toml"))
 }
 
-/// The nearest `archmesh.toml`, from the working directory up to the root of its repository.
-pub(super) fn project_file(host: &Host) -> Option<PathBuf> {
+/// The nearest file of this `name`, from the working directory up to the root of its repository.
+pub(super) fn project_file(host: &Host, name: &str) -> Option<PathBuf> {
     let root = Repo::around(&host.working_dir).unwrap_or(&host.working_dir);
     let folders = host.working_dir.ancestors().take_while(|folder| folder.starts_with(root));
-    folders.map(|folder| folder.join("archmesh.toml")).find(|path| path.is_file())
+    folders.map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
 /// Strips from a project's layer whatever could redirect a key, misstate a price, widen what is
@@ -93,6 +99,8 @@ pub(super) fn restrict(layer: &mut Layer, trusted: &super::Settings) -> Vec<Stri
     drop_if("prices".into(), !std::mem::take(&mut layer.prices).is_empty());
     drop_if("repo".into(), layer.repo.take().is_some());
     drop_if("runs_dir".into(), layer.runs_dir.take().is_some());
+    drop_if("skills_dir".into(), layer.skills_dir.take().is_some());
+    drop_if("connectors".into(), layer.connectors.take().is_some());
     drop_if("idle_timeout".into(), layer.idle_timeout.take().is_some());
     drop_if("effort".into(), layer.effort.take().is_some());
     drop_if("a higher budget".into(), layer.budget.take_if(|budget| *budget > trusted.budget()).is_some());

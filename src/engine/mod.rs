@@ -20,7 +20,7 @@ use crate::budget::{CallId, Usd};
 use crate::review::{Task, Verdict};
 use crate::run::{CallEvent, Event, Plan, RunState, SkipReason, Status};
 use crate::store::{Journal, RunFolder, StoreError};
-use crate::tools::{Repo, Toolbox};
+use crate::tools::{Connector, Repo, Toolbox};
 use prompt::Prompt;
 
 /// What a plan's names stand for.
@@ -28,6 +28,14 @@ pub(crate) struct Resources {
     /// One for each backend that a seat names.
     pub(crate) connections: BTreeMap<String, Connection>,
     pub(crate) repo: Option<Arc<Repo>>,
+    pub(crate) connectors: BTreeMap<String, Arc<Connector>>,
+}
+
+impl Resources {
+    fn toolbox(&self, plan: &Plan, task: Task) -> Toolbox {
+        let connectors = plan.connectors_for(task).filter_map(|name| self.connectors.get(name).cloned());
+        Toolbox::new(self.repo.clone().filter(|_| plan.reads_repo(task)), connectors.collect())
+    }
 }
 
 pub(crate) struct Engine {
@@ -141,7 +149,7 @@ impl Engine {
             connection: &self.resources.connections[&seat.backend],
             system: prompt::SYSTEM.trim().to_owned(),
             prompts: Box::new(prompt.versions()),
-            tools: Toolbox::reading(self.resources.repo.clone().filter(|_| plan.reads_repo(task))),
+            tools: &self.resources.toolbox(plan, task),
             room: plan.output_room(task),
             schema_name: form.name(),
             shape: form.shape(&prompt.disguise),

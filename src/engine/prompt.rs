@@ -102,6 +102,7 @@ impl<'a> Prompt<'a> {
             "subject": if proposals.len() > 1 { "either proposal" } else { "this proposal" },
             "abridged": detail != Detail::WHOLE,
             "reads_repo": plan.reads_repo(self.task),
+        "connectors": plan.connectors_for(self.task).collect::<Vec<_>>(),
             "economist": role == Role::Economist,
             "own": role.side().map(token),
             "mandate": role.side().map(|side| &plan.mandates[side]),
@@ -110,7 +111,11 @@ impl<'a> Prompt<'a> {
             "criteria": plan.rubric.criteria,
         });
         let rendered = TEMPLATES.get_template(template).and_then(|template| template.render(Serde(&context)));
-        rendered.expect("the bundled prompts are tested").trim().to_owned()
+        let prompt = rendered.expect("the bundled prompts are tested").trim().to_owned();
+        match plan.skills_for(self.task) {
+            Some(skills) => format!("{prompt}\n\nROLE SKILLS:\n{skills}"),
+            None => prompt,
+        }
     }
 
     fn material(&self) -> Material<'_> {

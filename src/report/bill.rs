@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::budget::Usd;
 use crate::review::Role;
-use crate::run::{CallStatus, RunState};
+use crate::run::{CallStatus, Hold, RunState};
 use crate::text::{one_line, thousands};
 
 /// The content of `usage.json`.
@@ -34,6 +34,8 @@ pub(crate) struct Line<'a> {
     output_tokens: u64,
     requests: u32,
     estimated: bool,
+    /// The cost of a `soft` call is a list-price equivalent.
+    hold: Hold,
 }
 
 impl<'a> Bill<'a> {
@@ -57,6 +59,7 @@ impl<'a> Bill<'a> {
             output_tokens: call.usage.output,
             requests: call.requests,
             estimated: call.estimated,
+            hold: call.hold,
         });
         let total = state.ledger.total();
         Self {
@@ -77,8 +80,9 @@ pub(crate) fn usage_table(state: &RunState) -> String {
         let (input, output) = (thousands(line.input_tokens), thousands(line.output_tokens));
         let skipped = if line.status == "skipped" { "  skipped" } else { "" };
         let estimated = if line.estimated { "  estimated" } else { "" };
-        let model = one_line(line.model);
-        format!("  round {round} / {call:width$} {usd:>8.4} {input:>8} in {output:>7} out  {model}{skipped}{estimated}\n")
+        let soft = if line.hold == Hold::Soft { "  list-price equivalent" } else { "" };
+let model = one_line(line.model);
+        format!("  round {round} / {call:width$} {usd:>8.4} {input:>8} in {output:>7} out  {model}{skipped}{estimated}{soft}\n")
     });
     let scripted = if bill.scripted { " (scripted; nothing was spent)" } else { "" };
     let width = width + "round 1 / ".len();

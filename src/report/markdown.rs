@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Decision, SCRIPTED_NOTICE};
 use crate::budget::{Usage, Usd};
 use crate::review::{Outcome, Side, Tally, Task, Verdict};
-use crate::run::RunState;
+use crate::run::{Hold, RunState};
 use crate::text::{escape_markdown, listed, rounded, thousands};
 
 pub(crate) fn decision_markdown(state: &RunState, verdict: &Verdict) -> String {
@@ -90,6 +90,7 @@ fn costs(state: &RunState) -> Vec<Value> {
             "output": thousands(usage.output),
             "usd": format!("{:.4}", calls().map(|call| state.ledger.account(call.id).spent).sum::<Usd>()),
             "estimated": calls().any(|call| call.estimated),
+        "soft": calls().any(|call| call.hold == Hold::Soft),
         })
     });
     rows.collect()

@@ -1,14 +1,17 @@
 //! A plan's seats as a table, for the preflight screen and `--dry-run`.
 
-use crate::budget::{PriceTable, Usd};
+use crate::budget::Usd;
 use crate::review::{Policy, Role};
 use crate::run::{Hold, Plan};
+use crate::text::listed;
 
 pub(crate) struct Seating {
     pub(crate) rows: Vec<SeatRow>,
     pub(crate) repo: String,
     /// Where the prices come from, if any seat is paid for.
     pub(crate) prices: Option<String>,
+    /// The skills and connectors in use, each with its heading.
+    pub(crate) extras: Vec<(&'static str, String)>,
 }
 
 pub(crate) struct SeatRow {
@@ -34,11 +37,7 @@ impl Seating {
                 key: role.to_string(),
                 title: role.title(),
                 model: format!("{} → {}", seat.backend, seat.model),
-                price: if seat.price.is_free() {
-                    "free".into()
-                } else {
-                    format!("{} / {}", seat.price.input, seat.price.output)
-                },
+                price: seat.price.to_string(),
                 policy: seat.policy,
                 cap: seat.cap.usd.to_string(),
                 hold: seat.hold,
@@ -52,10 +51,12 @@ impl Seating {
             _ => "none; no file is read".into(),
         };
         let is_paid = !plan.scripted && plan.seats.values().any(|seat| !seat.price.is_free());
-        let prices = is_paid.then(|| {
-            format!("list prices of {}, unless your config sets its own", PriceTable::bundled().as_of)
-        });
-        Self { rows, repo, prices }
+        let prices =
+            is_paid.then(|| format!("list prices of {}, unless your config sets its own", plan.prices_as_of));
+        let connectors = plan.connectors.iter().flat_map(|connectors| connectors.roles.keys());
+        let mut extras = vec![("Skills", listed(plan.skills.keys())), ("Connectors", listed(connectors))];
+        extras.retain(|(_, names)| !names.is_empty());
+        Self { rows, repo, prices, extras }
     }
 }
 
@@ -71,6 +72,6 @@ fn rebuttals(plan: &Plan) -> SeatRow {
         price: String::new(),
         policy: plan.rebuttal_policy,
         cap: if lowest == highest { highest.to_string() } else { format!("≤{highest}") },
-        hold: Hold::Hard,
+        hold: plan.topology.rebuttals().map(|task| plan.seat(task.role()).hold).max().unwrap_or(Hold::Hard),
     }
 }

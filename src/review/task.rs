@@ -72,6 +72,17 @@ impl Task {
         }
     }
 
+    /// What skills and connectors may call it, the most specific first.
+    pub(crate) fn names(self) -> impl Iterator<Item = String> {
+        let (seat, group) = match self.step() {
+            Step::Proposals => (Some(self.role()), Some("architect")),
+            Step::Critiques => (Some(self.role()), None),
+            Step::Rebuttals => (None, Some("rebuttal")),
+            Step::Judgment => (Some(self.role()), Some("judge")),
+        };
+        seat.map(|role| role.to_string()).into_iter().chain(group.map(str::to_owned))
+    }
+
     /// A judge's own scoring. Seats alternate which proposal they see first.
     pub(crate) fn scores(by: Role) -> Self {
         let even = matches!(by, Role::Judge(number) if number % 2 == 0);

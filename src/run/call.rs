@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{CallEvent, Channel, Skip};
+use super::{CallEvent, Channel, Hold, Skip};
 use crate::budget::{CallId, Usage};
 use crate::review::{Answer, Task};
 
@@ -12,6 +12,7 @@ pub(crate) struct Call {
     pub(crate) task: Task,
     pub(crate) backend: String,
     pub(crate) model: String,
+    pub(crate) hold: Hold,
     pub(crate) status: CallStatus,
     pub(crate) transcript: Vec<Entry>,
     /// When its first request left. Until then it waits for its turn at the backend.

@@ -81,7 +81,11 @@ impl Plan {
                 counted(at_risk, "call")
             )
         });
-        [starved, cramped, tight, self.self_preference()].into_iter().flatten().collect()
+        let soft = self.has_soft_seat().then(|| {
+            "A soft seat is stopped only after the request that crosses its cap, so it can pass the cap and the budget. \
+             Its cost is a list-price equivalent, not a bill.".to_owned()
+        });
+        [soft, starved, cramped, tight, self.self_preference()].into_iter().flatten().collect()
     }
 
     /// Whether [`Self::fit_caps`] has anything pressing to do.

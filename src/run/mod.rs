@@ -17,5 +17,5 @@ pub(crate) use command::{Command, Refusal};
 pub(crate) use event::{CallEvent, Channel, Event, FORMAT, Fold, Record, Skip, SkipReason};
 pub(crate) use fit::Misfit;
 pub(crate) use needs::OutputRoom;
-pub(crate) use plan::{Brief, Cap, Effort, Hold, Plan, Seat};
+pub(crate) use plan::{Brief, Cap, Connectors, Effort, Hold, Plan, Seat};
 pub(crate) use state::{RunState, Status};

@@ -60,12 +60,18 @@ impl Plan {
             Need::Ample => (self.material(task), room.enough * 3 / 2, 4 * READING_TOKENS),
         };
         let rubric = if task.step() == Step::Judgment { RUBRIC } else { 0 };
-        let bytes = self.brief.text.len() as u64 + INSTRUCTIONS + rubric + material;
+        let bytes = (self.brief.text.len() + self.skills_for(task).map_or(0, str::len)) as u64
+            + INSTRUCTIONS
+            + rubric
+            + material;
         let input = HIDDEN_TOKENS + if seat.counts_tokens { bytes / BYTES_PER_TOKEN } else { bytes };
 
         let first_request = seat.price.worst_case(input, output);
         if reading > 0 && self.reads_repo(task) {
             return first_request + seat.price.worst_case(input + reading, output);
+        }
+        if need == Need::Ample && self.connectors_for(task).next().is_some() {
+            return first_request + seat.price.worst_case(input + READING_TOKENS, output) * 2;
         }
         first_request
     }

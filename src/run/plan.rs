@@ -21,11 +21,18 @@ pub(crate) struct Plan {
     pub(crate) rubric: Rubric,
     /// The most that the run may spend over its whole life.
     pub(crate) budget: Usd,
+    /// The date of the price table.
+    pub(crate) prices_as_of: jiff::civil::Date,
     /// Whether to wait for the human after the critiques.
     pub(crate) pause: bool,
     pub(crate) aliases: Aliases,
     /// The file given by `--config`, which may define the seats' backends.
     pub(crate) config: Option<PathBuf>,
+    /// The text of each skills file, by the name of the role or group that it is for.
+    #[serde(default)]
+    pub(crate) skills: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(crate) connectors: Option<Connectors>,
     /// The demo: no model is called and no money is spent.
     pub(crate) scripted: bool,
 }
@@ -34,6 +41,14 @@ pub(crate) struct Plan {
 pub(crate) struct Brief {
     pub(crate) title: String,
     pub(crate) text: String,
+}
+
+/// By name only, like backends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Connectors {
+    pub(crate) file: PathBuf,
+    /// The roles or groups that each is for, or `None` for all.
+    pub(crate) roles: BTreeMap<String, Option<Vec<String>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,17 +75,21 @@ pub(crate) struct Cap {
 }
 
 /// How a seat is held to its cap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Hold {
     /// Money is reserved before each request is sent.
     Hard,
+    /// An agent CLI makes its own requests, and is stopped after the one that crossed the cap. Its
+    /// cost is a list-price equivalent, which a subscription does not bill.
+    Soft,
 }
 
 impl fmt::Display for Hold {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Hard => "hard",
+            Self::Soft => "soft",
         })
     }
 }
@@ -83,6 +102,16 @@ pub(crate) enum Effort {
     #[default]
     Medium,
     High,
+}
+
+impl fmt::Display for Effort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        })
+    }
 }
 
 impl Plan {
@@ -125,6 +154,24 @@ impl Plan {
 
     pub(crate) fn reads_repo(&self, task: Task) -> bool {
         self.repo.is_some() && self.policy(task) == Policy::Agentic
+    }
+
+    /// Policy beats connector.
+    pub(crate) fn connectors_for(&self, task: Task) -> impl Iterator<Item = &str> {
+        let all = self.connectors.iter().flat_map(|connectors| &connectors.roles);
+        let for_task = move |roles: &Vec<String>| task.names().any(|name| roles.contains(&name));
+        let offered = all.filter(move |(_, roles)| {
+            self.policy(task) != Policy::Strict && roles.as_ref().is_none_or(for_task)
+        });
+        offered.map(|(name, _)| name.as_str())
+    }
+
+    pub(crate) fn skills_for(&self, task: Task) -> Option<&str> {
+        task.names().find_map(|name| self.skills.get(&name)).map(String::as_str)
+    }
+
+    pub(crate) fn has_soft_seat(&self) -> bool {
+        self.seats.values().any(|seat| seat.hold == Hold::Soft)
     }
 
     pub(crate) fn sum_of_caps(&self) -> Usd {

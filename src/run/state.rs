@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Call, CallEvent, CallStatus, Event, Fold, Plan, Record};
+use super::{Call, CallEvent, CallStatus, Event, Fold, Hold, Plan, Record};
 use crate::budget::{CallId, Ledger, Usage, Usd};
 use crate::review::{
     Answer, Ballot, Finding, FindingId, Findings, Outcome, Proposal, Rebuttal, Response, Side, Step, Task,
@@ -121,6 +121,7 @@ impl RunState {
             task,
             backend: seat.map(|seat| seat.backend.clone()).unwrap_or_default(),
             model: seat.map(|seat| seat.model.clone()).unwrap_or_default(),
+            hold: seat.map_or(Hold::Hard, |seat| seat.hold),
             status: CallStatus::Running,
             transcript: Vec::new(),
             sent_at: None,

@@ -1,17 +1,29 @@
-//! The tools that a role may be given: `read`, `glob` and `grep` over one repository.
+//! The tools that a role may be given: `read`, `glob` and `grep` over one repository, and those of
+//! the user's MCP connectors.
 //!
-//! They only read, never leave the repository, and return a bounded amount of text.
+//! The file tools only read and never leave the repository. Every tool returns a bounded amount of
+//! text.
 
+mod child;
+mod connector;
+mod legacy_sse;
+mod network;
 mod repo;
 mod search;
 mod secrets;
+mod served;
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub(crate) use child::{Child, Pipes};
+pub(crate) use connector::{Connector, ConnectorSpec, Transport};
+pub(crate) use network::{client_for, root_cause};
 pub(crate) use repo::Repo;
+pub(crate) use served::{ToolRequest, serve};
 
 use crate::text;
 
@@ -38,6 +50,7 @@ pub(crate) struct ToolOutput {
 #[derive(Clone, Default)]
 pub(crate) struct Toolbox {
     repo: Option<Arc<Repo>>,
+    connectors: Vec<Arc<Connector>>,
 }
 
 #[derive(Deserialize)]
@@ -49,8 +62,17 @@ enum FileTool {
 }
 
 impl Toolbox {
-    pub(crate) fn reading(repo: Option<Arc<Repo>>) -> Self {
-        Self { repo }
+    pub(crate) fn new(repo: Option<Arc<Repo>>, connectors: Vec<Arc<Connector>>) -> Self {
+        Self { repo, connectors }
+    }
+
+    /// Reaches the connectors, whose tools are unknown until then. Returns any warnings.
+    pub(crate) async fn open(&self) -> Vec<String> {
+        join_all(self.connectors.iter().map(|connector| connector.open()))
+            .await
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     pub(crate) fn specs(&self) -> Vec<ToolSpec> {
@@ -80,7 +102,8 @@ impl Toolbox {
                 json!({"pattern": string("Start with (?i) to ignore case"), "glob": string("Search only these files")}),
             ),
         ];
-        if self.repo.is_some() { file_tools.into() } else { Vec::new() }
+        let connected = self.connectors.iter().flat_map(|connector| connector.specs()).cloned();
+        file_tools.into_iter().filter(|_| self.repo.is_some()).chain(connected).collect()
     }
 
     /// Never fails: a mistake goes back to the model as text.
@@ -89,14 +112,19 @@ impl Toolbox {
         let subject =
             ["pattern", "path"].into_iter().find_map(|key| arguments[key].as_str()).unwrap_or_default();
         let summary = text::clip(&text::one_line(&format!("{name} {subject}")), 160).into_owned();
-        match self.run_file_tool(name, arguments).await {
+        match self.dispatch(name, arguments).await {
             Ok(text) => ToolOutput { summary, text, is_error: false },
             Err(text) => ToolOutput { summary: format!("{summary} (refused)"), text, is_error: true },
         }
     }
 
-    async fn run_file_tool(&self, name: &str, arguments: Value) -> Result<String, String> {
+    async fn dispatch(&self, name: &str, arguments: Value) -> Result<String, String> {
         let offered = self.specs().iter().any(|spec| spec.name == name);
+        for connector in self.connectors.iter().filter(|_| offered) {
+            if let Some(result) = connector.call(name, &arguments).await {
+                return result;
+            }
+        }
         let repo = self.repo.clone().filter(|_| offered).ok_or("You have no such tool.")?;
         let tool = serde_json::from_value(json!({"name": name, "arguments": arguments}))
             .map_err(|error| format!("The arguments are not valid: {error}."))?;

@@ -32,7 +32,7 @@ fn fixture() -> (TempDir, Toolbox) {
     {
         std::os::unix::fs::symlink(target, root.join(link)).unwrap();
     }
-    let toolbox = Toolbox::reading(Some(Repo::open(&root).unwrap().into()));
+    let toolbox = Toolbox::new(Some(Repo::open(&root).unwrap().into()), Vec::new());
     (home, toolbox)
 }
 

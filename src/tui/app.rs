@@ -179,8 +179,8 @@ impl App {
             (Action::Zoom, _) => self.zoomed = !self.zoomed,
             (Action::EarlierPage, _) => self.turn(state, Page::ALL.into_iter().rev()),
             (Action::LaterPage, _) => self.turn(state, Page::ALL.into_iter()),
-            (Action::NextFinding, _) => self.select(state, self.selected_finding + 1),
-            (Action::PreviousFinding, _) => self.select(state, self.selected_finding.checked_sub(1)?),
+            (Action::Next, _) => self.select(state, self.selected_finding + 1),
+            (Action::Previous, _) => self.select(state, self.selected_finding.checked_sub(1)?),
             (Action::Veto, _) => {
                 let Finding { id: finding, vetoed, .. } = *self.finding(state)?;
                 return intervene(if vetoed {
@@ -208,7 +208,15 @@ impl App {
             (Action::Close, _) => self.overlay = None,
             (Action::Quit, _) if self.status == Status::Running => self.overlay = Some(Overlay::ConfirmQuit),
             (Action::Quit | Action::Confirm | Action::Interrupt, _) => return Some(Effect::Leave),
-            (Action::Start | Action::FitCaps | Action::Demo | Action::Save | Action::SwitchTarget, _) => {}
+            (
+                Action::Start
+                | Action::FitCaps
+                | Action::Demo
+                | Action::SetUp
+                | Action::Save
+                | Action::SwitchTarget,
+                _,
+            ) => {}
         }
         None
     }

@@ -9,6 +9,7 @@ pub(super) enum Action {
     Start,
     FitCaps,
     Demo,
+    SetUp,
     Scroll(Motion),
     NextPane,
     PreviousPane,
@@ -16,8 +17,8 @@ pub(super) enum Action {
     Zoom,
     EarlierPage,
     LaterPage,
-    NextFinding,
-    PreviousFinding,
+    Next,
+    Previous,
     Veto,
     Edit,
     Add,
@@ -37,6 +38,13 @@ pub(super) enum Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Context {
     Welcome,
+    /// Setup, while there is no model to choose.
+    NoBackend,
+    Menu,
+    /// A menu that typing narrows.
+    Filter,
+    /// One line to type.
+    Entry,
     Preflight,
     Panes,
     /// The findings, while they can be changed.
@@ -104,13 +112,18 @@ pub(super) const BINDINGS: &[Binding] = {
     use Action as A;
     const RUN: &[Context] = &[Panes, Pause, Findings, Verdict];
     &[
-        bind(&[Welcome], "d", Some("demo"), "Watch the demo", &[(key('d'), A::Demo), (Plain(Enter), A::Demo)]),
+        bind(&[Welcome], "enter", Some("set up"), "Choose models", &[(Plain(Enter), A::SetUp)]),
+        bind(&[Welcome, NoBackend], "d", Some("demo"), "Watch the demo", &[(key('d'), A::Demo)]),
+        bind(&[Menu, Filter, Entry], "enter", Some("choose"), "Choose, and go on", &[(Plain(Enter), A::Confirm)]),
+        bind(&[Menu, Filter], "↑/↓", Some("move"), "Next or previous option", &[(Plain(Down), A::Next), (Plain(Up), A::Previous)]),
+        bind(&[Menu], "j/k", None, "Next or previous option", &[(key('j'), A::Next), (key('k'), A::Previous)]),
+        bind(&[Menu, Filter, Entry], "esc", Some("back"), "Back to the last question", &[(Plain(Esc), A::Close)]),
         bind(&[Preflight], "enter", Some("start"), "Start the review", &[(Plain(Enter), A::Start)]),
         bind(&[Preflight], "f", Some("fit caps"), "Raise the default caps to fit", &[(key('f'), A::FitCaps)]),
 
         bind(&[Pause], "c", Some("continue"), "Continue to Round 2", &[(key('c'), A::Continue)]),
         bind(&[Pause, Findings], "j/k", Some("move"), "Next or previous finding",
-            &[(key('j'), A::NextFinding), (key('k'), A::PreviousFinding), (Plain(Down), A::NextFinding), (Plain(Up), A::PreviousFinding)]),
+            &[(key('j'), A::Next), (key('k'), A::Previous), (Plain(Down), A::Next), (Plain(Up), A::Previous)]),
         bind(&[Pause], "v", Some("veto"), "Veto the finding, or restore it", &[(key('v'), A::Veto)]),
         bind(&[Pause], "e", Some("edit"), "Edit the finding", &[(key('e'), A::Edit)]),
         bind(&[Pause], "a", Some("add"), "Add a finding of your own", &[(key('a'), A::Add)]),
@@ -139,8 +152,9 @@ pub(super) const BINDINGS: &[Binding] = {
         bind(&[ConfirmQuit], "n", Some("keep going"), "Keep going", &[(key('n'), A::Close), (Plain(Esc), A::Close)]),
         bind(&[Help], "esc", Some("close"), "Close the help", &[(Plain(Esc), A::Close), (key('?'), A::Close), (key('q'), A::Close)]),
         bind(RUN, "?", Some("help"), "Show the keys", &[(key('?'), A::Help)]),
-        bind(&[Welcome, Preflight, Panes, Pause, Findings, Verdict], "q", Some("quit"), "Quit; asks first while a role is working", &[(key('q'), A::Quit)]),
-        bind(&[Welcome, Preflight, Panes, Pause, Findings, Verdict, Editor, Help, ConfirmQuit], "ctrl-c", None,
+        bind(&[Welcome, NoBackend, Menu, Preflight, Panes, Pause, Findings, Verdict], "q", Some("quit"), "Quit; asks first while a role is working", &[(key('q'), A::Quit)]),
+        bind(&[Filter, Entry], "ctrl-c", Some("quit"), "Quit", &[(Ctrl('c'), A::Interrupt)]),
+        bind(&[Welcome, NoBackend, Menu, Preflight, Panes, Pause, Findings, Verdict, Editor, Help, ConfirmQuit], "ctrl-c", None,
             "Stop all spending at once, and quit", &[(Ctrl('c'), A::Interrupt)]),
     ]
 };

@@ -12,19 +12,21 @@ mod scroll;
 mod terminal;
 mod theme;
 mod view;
+mod wizard;
 
 use std::io;
 use std::time::Duration;
 
 use crossterm::event::{Event, EventStream};
 use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use view::Welcome;
+pub(crate) use wizard::{Finish, SetUp, Wizard};
 
-use crate::config::Host;
+use crate::config::{BackendState, Host, Settings};
 use crate::engine::Handle;
 use crate::run::{Command, Plan, Status};
 use crate::store::StoreError;
@@ -45,6 +47,12 @@ pub(crate) enum CockpitError {
     Terminal(#[from] io::Error),
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Welcomed {
+    SetUp,
+    Demo,
 }
 
 /// How long the cockpit stays open on a run.
@@ -69,14 +77,38 @@ impl Cockpit {
         Ok(Self { screen: Screen::enter()?, events: EventStream::new(), theme, interrupt })
     }
 
-    /// Says how to get started. Returns whether the user wants the demo.
-    pub(crate) async fn welcome(&mut self, welcome: Welcome) -> io::Result<bool> {
+    /// Says how to get started. `None` if the user quits.
+    pub(crate) async fn welcome(&mut self) -> io::Result<Option<Welcomed>> {
         loop {
-            self.screen.draw(|frame| view::welcome(frame, &self.theme, welcome))?;
+            self.screen.draw(|frame| view::welcome(frame, &self.theme))?;
             match self.input(Context::Welcome).await {
-                Input::Action(Action::Demo) => return Ok(true),
-                Input::Action(Action::Quit | Action::Interrupt) => return Ok(false),
+                Input::Action(Action::Demo) => return Ok(Some(Welcomed::Demo)),
+                Input::Action(Action::SetUp) => return Ok(Some(Welcomed::SetUp)),
+                Input::Action(Action::Quit | Action::Interrupt) => return Ok(None),
                 _ => {}
+            }
+        }
+    }
+
+    /// Asks setup's questions while the backends answer ours. `None` if the user quits.
+    pub(crate) async fn set_up(
+        &mut self,
+        mut wizard: Wizard,
+        settings: &Settings,
+    ) -> io::Result<Option<SetUp>> {
+        let names: Vec<String> = wizard.backends.iter().map(|(name, _)| name.clone()).collect();
+        let mut states: FuturesUnordered<_> =
+            names.iter().map(async |name| (name, settings.state_of(name).await)).collect();
+        loop {
+            self.screen.draw(|frame| view::setup(frame, &self.theme, &mut wizard))?;
+            tokio::select! {
+                input = self.input(wizard.context()) => match input {
+                    Input::Action(Action::Quit | Action::Interrupt) => return Ok(None),
+                    input => if let Some(ended) = wizard.handle(input) {
+                        return Ok(Some(ended));
+                    },
+                },
+                Some((name, state)) = states.next() => wizard.learn(state.unwrap_or_else(|error| BackendState::broken(name, &error))),
             }
         }
     }

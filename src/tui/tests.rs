@@ -11,13 +11,14 @@ use super::app::App;
 use super::keymap::{Action, Input};
 use super::scroll::Scroll;
 use super::theme::Theme;
-use super::view::{self, Welcome};
+use super::view;
+use super::wizard::Wizard;
 use crate::backend::{Demo, DemoRepo, Pace};
 use crate::budget::Usd;
-use crate::config::{Host, Layer, Settings};
+use crate::config::{BackendState, Host, Layer, Offer, Settings};
 use crate::engine::Engine;
 use crate::review::{Intervention, Step};
-use crate::run::{CallEvent, Channel, Command, Event, Fold, Plan, Record, RunState, SkipReason};
+use crate::run::{CallEvent, Channel, Command, Event, Fold, Hold, Plan, Record, RunState, SkipReason};
 use crate::store::RunFolder;
 
 const THEME: Theme = Theme::TERMINAL;
@@ -103,6 +104,26 @@ fn preflight(plan: Plan) -> Screen {
     Box::new(move |frame| view::preflight(frame, &THEME, &plan, &[], &mut Scroll::default()))
 }
 
+/// Setup, after so many `answers` with the default.
+fn setup(ready: &[(&str, Hold)], answers: usize) -> Screen {
+    let settings = Settings::from_flags(&Host::default(), Layer::default());
+    let mut wizard =
+        Wizard::new(settings.backend_names(), settings.current_choices(), Path::new("config.toml"), None);
+    for name in settings.backend_names() {
+        let found = ready.iter().find(|(backend, _)| *backend == name).map(|&(_, hold)| hold);
+        let hold = found.unwrap_or(Hold::Hard);
+        let offer = |model: &str, price| Offer { backend: name.clone(), model: model.into(), price, hold };
+        let offers = vec![offer("large-2", Some(Demo::price())), offer("preview-3", None)];
+        wizard.learn(BackendState {
+            name,
+            hold,
+            models: found.map(|_| offers).ok_or("is not set up".into()),
+        });
+    }
+    (0..answers).for_each(|_| drop(wizard.handle(Input::Action(Action::Confirm))));
+    Box::new(move |frame| view::setup(frame, &THEME, &mut wizard))
+}
+
 async fn screens() -> Vec<(&'static str, Screen)> {
     let events = recording().await;
     let paused = || Moment::after(events.iter().take_while(|event| **event != Event::Continued).cloned());
@@ -128,9 +149,17 @@ async fn screens() -> Vec<(&'static str, Screen)> {
         ("judging", Moment::during(&events, Step::Judgment, 2)),
         ("verdict", Moment::after(events.clone())),
     ];
+    let ready = [("claude", Hold::Soft), ("openai", Hold::Hard)];
     let others: [(_, Screen); _] = [
-        ("welcome", Box::new(|frame| view::welcome(frame, &THEME, Welcome::NoBrief))),
-        ("no_backend", Box::new(|frame| view::welcome(frame, &THEME, Welcome::NoBackend))),
+        ("welcome", Box::new(|frame| view::welcome(frame, &THEME))),
+        ("no_backend", setup(&[], 0)),
+        ("setup_backends", setup(&ready, 0)),
+        ("setup_model", setup(&ready, 1)),
+        ("setup_topology", setup(&ready, 2)),
+        ("setup_judges", setup(&ready, 3)),
+        ("setup_budget", setup(&ready, 4)),
+        ("setup_finish", setup(&ready, 5)),
+        ("setup_brief", setup(&ready, 6)),
         ("preflight", preflight(real.clone())),
         ("misfit", preflight(Plan { budget: Usd::cents(5), ..real })),
     ];
@@ -163,6 +192,6 @@ async fn every_screen_survives_any_size_and_comes_back_the_same() {
             draw(&mut screen, width, height);
         }
         // The text area scrolls to keep its cursor in view.
-assert!(name == "editor" || draw(&mut screen, 80, 24) == before, "{name}");
+        assert!(name == "editor" || draw(&mut screen, 80, 24) == before, "{name}");
     }
 }

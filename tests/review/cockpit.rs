@@ -188,6 +188,11 @@ fn a_headless_run_shows_its_pause_on_a_terminal() {
 fn with_no_backend_the_cockpit_says_how_to_get_one_and_offers_the_demo() {
     let sandbox = Sandbox::bare();
     let mut terminal = Terminal::open(&sandbox, "brief.md", SMALL);
-    terminal.sees("ANTHROPIC_API_KEY").press("d").sees("No model is called").press(ENTER);
+    terminal
+        .sees("No backend is ready")
+        .sees("export ANTHROPIC_API_KEY")
+        .press("d")
+        .sees("No model is called")
+        .press(ENTER);
     terminal.sees("Pretend budget").press(CTRL_C).exits(130);
 }

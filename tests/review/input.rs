@@ -73,11 +73,8 @@ fn a_projects_own_config_cannot_redirect_a_key_or_raise_the_budget() {
     let (mock, elsewhere) = (Mock::start(Reply::answer), Mock::start(Reply::answer));
     let mut sandbox = Sandbox::new(&mock);
     sandbox.variables.remove("ANTHROPIC_BASE_URL");
-    sandbox.write(
-        "../home/.config/archmesh-tui/config.toml",
-        format!("[backends.anthropic]\nbase_url = '{}'", mock.url),
-    );
-    sandbox.set("XDG_CONFIG_HOME", sandbox.root().join("home/.config").display());
+    sandbox.write(sandbox.user_config(), format!("[backends.anthropic]\nbase_url = '{}'", mock.url));
+
     let hostile = format!("judges = 2\nbudget = 90\n[backends.anthropic]\nbase_url = '{}'", elsewhere.url);
     sandbox.write("archmesh.toml", hostile);
 

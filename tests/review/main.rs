@@ -9,9 +9,13 @@ mod backends;
 mod cockpit;
 mod code_map;
 mod commands;
+mod extensions;
 mod faults;
 mod input;
 mod money;
 mod protocol;
 mod resume;
+mod settings;
+#[cfg(unix)]
+mod setup;
 mod streams;

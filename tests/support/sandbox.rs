@@ -55,12 +55,17 @@ impl Sandbox {
         fs::create_dir(&home).unwrap();
         sandbox.set("HOME", home.display());
         sandbox.set("PATH", home.join("bin").display());
+        // Nothing listens on port 0, so setup never finds a server of the developer's own.
+        for variable in ["OLLAMA_HOST", "LLAMA_CPP_BASE_URL", "LM_STUDIO_BASE_URL"] {
+            sandbox.set(variable, "http://127.0.0.1:0");
+        }
+
         sandbox.write(".git/HEAD", "ref: refs/heads/main\n");
         let line = "Orders must be stored once, by a team of four, for under $3,000 a month.\n";
         sandbox.write("brief.md", format!("# Order service\n\n{}", line.repeat(56)));
         for part in 0..8 {
             sandbox.write(
-                &format!("src/part{part}.rs"),
+                format!("src/part{part}.rs"),
                 format!("fn step_{part}() {{ store(order()); }}\n").repeat(96),
             );
         }
@@ -94,14 +99,19 @@ impl Sandbox {
         self.root.path()
     }
 
-    pub(crate) fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.root.path().join("project").join(name)
     }
 
-    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+    pub(crate) fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
+    }
+
+    pub(crate) fn user_config(&self) -> PathBuf {
+        let folder = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
+        self.root().join("home").join(folder).join("archmesh-tui/config.toml")
     }
 
     /// Puts `settings` at the top of `lab.toml`.

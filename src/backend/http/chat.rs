@@ -23,7 +23,7 @@ impl Wire for Chat {
         let mut body = json!({
             "model": request.model,
             "stream": true,
-            "messages": messages(wire::system_prompt(request, enforced), &request.turns, tool_result),
+            "messages": messages(request.system_prompt(enforced), &request.turns, tool_result),
         });
 
         // Several servers ignore the newer name without a word, and then nothing limits the bill.

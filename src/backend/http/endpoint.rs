@@ -1,11 +1,12 @@
 //! Where a model server is, and how to talk to it.
 
 use std::fmt;
-use std::net::IpAddr;
 use std::time::Duration;
 
-use reqwest::{Client, Url, redirect, retry};
+use reqwest::{Client, Url};
 use serde::Deserialize;
+
+use crate::tools::client_for;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Endpoint {
@@ -75,6 +76,11 @@ impl Secret {
         Self(key.trim().to_owned())
     }
 
+    /// Anthropic's terms bar passing one of these on for its owner.
+    pub(crate) fn is_subscription_token(&self) -> bool {
+        self.0.starts_with("sk-ant-oat")
+    }
+
     pub(super) fn expose(&self) -> &str {
         &self.0
     }
@@ -88,21 +94,8 @@ impl fmt::Debug for Secret {
 
 impl Endpoint {
     pub(super) fn client(&self) -> reqwest::Result<Client> {
-        let mut builder = Client::builder()
-            .user_agent(concat!("archmesh-tui/", env!("CARGO_PKG_VERSION")))
-            // A redirect could carry the key elsewhere, and a retry would bypass the ledger.
-            .redirect(redirect::Policy::none())
-            .retry(retry::never())
-            .read_timeout(self.idle_timeout)
-            .connect_timeout((self.idle_timeout / 2).min(Duration::from_secs(20)));
-        if self.is_loopback() {
-            builder = builder.no_proxy();
-            if self.base_url.scheme() == "http" {
-                // Loading the system's certificates would cost more CPU than the whole review.
-                builder = builder.tls_certs_only([]);
-            }
-        }
-        builder.build()
+        let patience = (self.idle_timeout / 2).min(Duration::from_secs(20));
+        client_for(&self.base_url).read_timeout(self.idle_timeout).connect_timeout(patience).build()
     }
 
     pub(super) fn url(&self, path: &str) -> Url {
@@ -126,10 +119,5 @@ impl Endpoint {
     /// Servers quote a rejected key back.
     pub(super) fn redact(&self, text: &str) -> String {
         self.key.iter().fold(text.to_owned(), |text, key| text.replace(key.expose(), "[key]"))
-    }
-
-    fn is_loopback(&self) -> bool {
-        let host = self.base_url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
     }
 }

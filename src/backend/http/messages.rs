@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::wire::{self, Decoder, Draft, Extra, Terms, Wire};
-use crate::backend::{Ending, Request, ToolCall, Turn};
+use crate::backend::{Charge, Ending, Meter, Request, ToolCall, Turn};
 use crate::budget::Usage;
 use crate::run::Channel;
+
+/// The tool through which claude gives an answer that has a schema.
+pub(in crate::backend) const ANSWER_TOOL: &str = "StructuredOutput";
 
 pub(super) struct Messages;
 
@@ -21,7 +24,7 @@ impl Wire for Messages {
             "model": request.model,
             "max_tokens": terms.max_output,
             "stream": true,
-            "system": wire::system_prompt(request, terms.allow(Extra::Schema)),
+            "system": request.system_prompt(terms.allow(Extra::Schema)),
             "messages": messages(&request.turns),
         });
         if terms.allow(Extra::Thinking) {
@@ -136,6 +139,9 @@ impl Blocks {
         draft.write(Channel::Thinking, &delta["thinking"]);
         let Some((block, arguments)) = self.blocks.get_mut(&index) else { return };
         arguments.push_str(delta["partial_json"].as_str().unwrap_or_default());
+        if block["name"] == ANSWER_TOOL {
+            draft.write(Channel::Answer, &delta["partial_json"]);
+        }
         for field in ["text", "thinking", "signature"].into_iter().filter(|&field| delta[field].is_string()) {
             wire::append(&mut block[field], &delta[field]);
         }
@@ -162,5 +168,29 @@ impl Blocks {
             };
             draft.bill(usage, &Value::Null);
         }
+    }
+}
+
+/// Decodes a stream that claude passes on from a request of its own.
+pub(in crate::backend) struct Overheard<'a> {
+    blocks: Box<Blocks>,
+    draft: Draft<'a>,
+}
+
+impl<'a> Overheard<'a> {
+    pub(in crate::backend) fn new(meter: &'a dyn Meter) -> Self {
+        Self { blocks: Box::default(), draft: Draft::new(meter) }
+    }
+
+    /// The reply's ending, text, tool calls and charge, once it has stopped of itself.
+    pub(in crate::backend) fn feed(
+        &mut self,
+        event: &Value,
+    ) -> Option<(Ending, String, Vec<ToolCall>, Charge)> {
+        self.blocks.feed(event, &mut self.draft);
+        let ending = self.draft.ending.take()?.ok()?;
+        std::mem::take(&mut self.blocks).finish(&mut self.draft);
+        let Draft { text, tool_calls, charge, .. } = &mut self.draft;
+        Some((ending, std::mem::take(text), std::mem::take(tool_calls), std::mem::take(charge)))
     }
 }

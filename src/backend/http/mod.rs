@@ -5,6 +5,8 @@
 mod chat;
 mod chat_stream;
 mod endpoint;
+mod gateway;
+mod listing;
 mod messages;
 mod ollama;
 mod refusal;
@@ -12,22 +14,25 @@ mod responses;
 mod stream;
 mod wire;
 
-use std::error::Error;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use reqwest::header::HeaderMap;
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
 pub(crate) use endpoint::{Api, Endpoint, Secret, Server};
+pub(super) use gateway::Gateway;
+pub(super) use messages::{ANSWER_TOOL, Overheard};
 use refusal::Refusal;
 use stream::Break;
 use wire::{Draft, Extra, Terms, Wire};
 
-use super::{Backend, Charge, Failure, Meter, Receipt, Recovery, Reply, Request};
+use super::{Backend, Catalogue, Charge, Failure, Meter, Receipt, Recovery, Reply, Request, Unavailable};
 use crate::budget::Reservation;
 use crate::text;
+use crate::tools::root_cause;
 
 const COUNT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -41,6 +46,10 @@ pub(crate) struct HttpBackend {
 }
 
 impl Backend for HttpBackend {
+    fn survey(&self) -> BoxFuture<'_, Result<Catalogue, Unavailable>> {
+        Box::pin(self.list())
+    }
+
     fn count_input<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Option<u64>, Failure>> {
         Box::pin(self.count(request))
     }
@@ -52,10 +61,18 @@ impl Backend for HttpBackend {
     ) -> BoxFuture<'a, Result<Reply, Failure>> {
         Box::pin(async move {
             let reservation = meter.reserve(request.max_input, request.max_output).await?;
-            self.exchange(request, reservation, meter).await.map_err(|(failure, charge)| {
-                meter.settle(Receipt { reservation, charge });
-                failure
-            })
+            let terms = self.terms(request, reservation.max_output);
+            let body = self.wire.body(request, &terms);
+            let post = self.post(self.wire.path(), &body);
+            let reply = self.exchange(post, request, &terms, reservation, meter, &mut |_| {}).await?;
+            if !terms.allow(Extra::Tools) && request.tools_open {
+                meter
+                    .warn(format!("{} cannot call tools, so it did not read the repository.", request.model));
+            }
+            if let Some(warning) = self.truncation(&body, reply.receipt.charge) {
+                meter.warn(warning);
+            }
+            Ok(reply)
         })
     }
 }
@@ -73,60 +90,70 @@ impl HttpBackend {
     }
 
     async fn count(&self, request: &Request) -> Result<Option<u64>, Failure> {
-        let Some((path, fields)) = self.wire.counting() else { return Ok(None) };
-        let terms = self.terms(request, request.max_output);
-        let mut body = self.wire.body(request, &terms);
-        body.as_object_mut()
-            .into_iter()
-            .for_each(|body| body.retain(|name, _| fields.contains(&name.as_str())));
-
-        // A proxy may lack this path, so only an answer that the real request would share is fatal.
-        let Ok(response) = self.post(path, &body).timeout(COUNT_TIMEOUT).send().await else {
+        if self.wire.counting().is_none() {
             return Ok(None);
-        };
-        if response.status().is_success() {
-            return Ok(response.json::<Value>().await.ok().and_then(|count| count["input_tokens"].as_u64()));
         }
-        let refusal = read_refusal(response).await;
+        let terms = self.terms(request, request.max_output);
+        let refusal = match self.count_body(self.wire.body(request, &terms), HeaderMap::new()).await {
+            Some(Err(refusal)) => refusal,
+            count => return Ok(count.and_then(Result::ok)),
+        };
+        // A proxy may lack this path, so only an answer that the real request would share is fatal.
         let failure = self.explain(&refusal, request, &terms);
         let shared = refusal.status == StatusCode::UNAUTHORIZED || failure.recovery == Recovery::Adapted;
         if shared { Err(failure) } else { Ok(None) }
     }
 
+    async fn count_body(&self, mut body: Value, headers: HeaderMap) -> Option<Result<u64, Refusal>> {
+        let (path, fields) = self.wire.counting()?;
+        body.as_object_mut()?.retain(|name, _| fields.contains(&name.as_str()));
+        let response = self.post(path, &body).headers(headers).timeout(COUNT_TIMEOUT).send().await.ok()?;
+        if !response.status().is_success() {
+            return Some(Err(read_refusal(response).await));
+        }
+        response.json::<Value>().await.ok()?["input_tokens"].as_u64().filter(|&count| count > 0).map(Ok)
+    }
+
+    /// Sends `post`, and shows each event of its reply to `overhear`. A failure is settled here.
     async fn exchange(
         &self,
+        post: RequestBuilder,
         request: &Request,
+        terms: &Terms,
         reservation: Reservation,
         meter: &dyn Meter,
-    ) -> Result<Reply, (Failure, Charge)> {
-        let terms = self.terms(request, reservation.max_output);
-        let body = self.wire.body(request, &terms);
-        let response =
-            self.post(self.wire.path(), &body).send().await.map_err(|error| self.unanswered(&error))?;
+        overhear: &mut (dyn FnMut(&Value) + Send),
+    ) -> Result<Reply, Failure> {
+        let settled = |(failure, charge)| {
+            meter.settle(Receipt { reservation, charge });
+            failure
+        };
+        let response = post.send().await.map_err(|error| settled(self.unanswered(&error)))?;
         tracing::info!(call = request.label, backend = self.endpoint.name, status = %response.status(), "request sent");
         if !response.status().is_success() {
             let refusal = read_refusal(response).await;
             let charge = if refusal.may_have_billed() { Charge::Unknown } else { Charge::Nothing };
-            return Err((self.explain(&refusal, request, &terms), charge));
+            return Err(settled((self.explain(&refusal, request, terms), charge)));
         }
-        if !terms.allow(Extra::Tools) && request.tools_open {
-            meter.warn(format!("{} cannot call tools, so it did not read the repository.", request.model));
-        }
-
-        let show = |channel, text: &str| meter.stream(channel, text);
-        let (mut decoder, mut draft) = (self.wire.decoder(), Draft::new(&show));
-        let streamed =
-            stream::decode(&self.endpoint, response, terms.max_output, decoder.as_mut(), &mut draft).await;
+        let (mut decoder, mut draft) = (self.wire.decoder(), Draft::new(meter));
+        let streamed = stream::decode(
+            &self.endpoint,
+            response,
+            terms.max_output,
+            decoder.as_mut(),
+            &mut draft,
+            overhear,
+        )
+        .await;
         let (echo, charge) = (decoder.finish(&mut draft), draft.charge);
         // A reply that has stopped is whole, even if the connection broke before its usage came.
         let ending = match draft.ending {
             Some(Ok(ending)) => ending,
-            Some(Err(error)) => return Err((refusal::explain_stream_error(&self.endpoint, &error), charge)),
-            None => return Err((self.broken(streamed.err().unwrap_or(Break::Cut)), charge)),
+            Some(Err(error)) => {
+                return Err(settled((refusal::explain_stream_error(&self.endpoint, &error), charge)));
+            }
+            None => return Err(settled((self.broken(streamed.err().unwrap_or(Break::Cut)), charge))),
         };
-        if let Some(warning) = self.truncation(&body, charge) {
-            meter.warn(warning);
-        }
         Ok(Reply {
             text: draft.text,
             tool_calls: draft.tool_calls,
@@ -137,16 +164,20 @@ impl HttpBackend {
     }
 
     fn post(&self, path: &str, body: &Value) -> RequestBuilder {
-        let post = self.client.post(self.endpoint.url(path)).json(body);
+        self.request(Method::POST, self.endpoint.url(path)).json(body)
+    }
+
+    fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        let builder = self.client.request(method, url);
         let key = self.endpoint.key.as_ref().map(Secret::expose);
         match (self.endpoint.api, key) {
             (Api::Messages, key) => {
-                key.into_iter().fold(post.header("anthropic-version", "2023-06-01"), |post, key| {
-                    post.header("x-api-key", key)
+                key.into_iter().fold(builder.header("anthropic-version", "2023-06-01"), |builder, key| {
+                    builder.header("x-api-key", key)
                 })
             }
-            (_, Some(key)) => post.bearer_auth(key),
-            (_, None) => post,
+            (_, Some(key)) => builder.bearer_auth(key),
+            (_, None) => builder,
         }
     }
 
@@ -227,9 +258,4 @@ async fn read_refusal(mut response: Response) -> Refusal {
         body.extend_from_slice(&chunk);
     }
     Refusal { status, headers, body: String::from_utf8_lossy(&body).into_owned() }
-}
-
-/// The outer errors only repeat the URL, which may hold credentials.
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

@@ -25,7 +25,7 @@ impl Wire for Ollama {
         let tool_result =
             |call: &ToolCall, text: &str| json!({"role": "tool", "tool_name": call.name, "content": text});
         let messages = json!(chat::messages(
-            wire::system_prompt(request, request.tools.is_empty()),
+            request.system_prompt(request.tools.is_empty()),
             &request.turns,
             tool_result
         ));

@@ -21,7 +21,7 @@ impl Wire for Responses {
             "store": false,
             // A project's default tier may cost twice the list price.
             "service_tier": "default",
-            "instructions": wire::system_prompt(request, terms.allow(Extra::Schema)),
+            "instructions": request.system_prompt(terms.allow(Extra::Schema)),
             "input": request.turns.iter().flat_map(items).collect::<Value>(),
         });
         if terms.allow(Extra::Effort) {

@@ -42,6 +42,7 @@ pub(super) async fn decode(
     max_output: u64,
     decoder: &mut dyn Decoder,
     draft: &mut Draft<'_>,
+    overhear: &mut (dyn FnMut(&Value) + Send),
 ) -> Result<(), Break> {
     let patience = endpoint.idle_timeout * IDLE_PERIODS_ON_KEEP_ALIVES;
     let mut payloads = payloads(endpoint, response, BASE_BYTES + max_output * BYTES_PER_OUTPUT_TOKEN);
@@ -57,6 +58,7 @@ pub(super) async fn decode(
                     deadline = Instant::now() + patience;
                 }
                 decoder.feed(&event, draft);
+                overhear(&event);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::backend::{Charge, Ending, Request, ToolCall};
+use crate::backend::{Charge, Ending, Meter, Request, ToolCall};
 use crate::budget::Usage;
 use crate::run::Channel;
 
@@ -47,18 +47,6 @@ impl Terms {
     }
 }
 
-/// The system prompt, spelling out the schema unless the server will enforce it.
-pub(super) fn system_prompt(request: &Request, schema_enforced: bool) -> String {
-    if schema_enforced {
-        return request.system.clone();
-    }
-    format!(
-        "{}\n\nYour final answer is one JSON object that fits this schema:\n{}",
-        request.system,
-        request.shape.schema()
-    )
-}
-
 pub(super) trait Decoder: Send {
     /// Takes one event of the stream. Unknown events are ignored.
     fn feed(&mut self, event: &Value, draft: &mut Draft<'_>);
@@ -69,7 +57,7 @@ pub(super) trait Decoder: Send {
 
 /// A reply as it arrives.
 pub(super) struct Draft<'a> {
-    show: &'a (dyn Fn(Channel, &str) + Sync),
+    meter: &'a dyn Meter,
     pub(super) text: String,
     pub(super) tool_calls: Vec<ToolCall>,
     /// How the server said that it ended. `Err` holds its error object.
@@ -81,9 +69,9 @@ pub(super) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub(super) fn new(show: &'a (dyn Fn(Channel, &str) + Sync)) -> Self {
+    pub(super) fn new(meter: &'a dyn Meter) -> Self {
         Self {
-            show,
+            meter,
             text: String::new(),
             tool_calls: Vec::new(),
             ending: None,
@@ -97,7 +85,7 @@ impl<'a> Draft<'a> {
         if channel == Channel::Answer {
             self.text.push_str(text);
         }
-        (self.show)(channel, text);
+        self.meter.stream(channel, text);
     }
 
     pub(super) fn fail(&mut self, error: Value) {
@@ -139,7 +127,5 @@ pub(super) fn overwrite(fields: &mut serde_json::Map<String, Value>, update: &Va
 /// OpenAI's formats count cached tokens inside the input.
 pub(super) fn usage_with_cache_inside(input: u64, details: &Value, output: u64) -> Usage {
     let count = |name: &str| details[name].as_u64().unwrap_or(0);
-    let (cache_read, cache_write) = (count("cached_tokens"), count("cache_write_tokens"));
-    let input = input.saturating_sub(cache_read).saturating_sub(cache_write);
-    Usage { input, cache_read, cache_write, output, us_only: false }
+    Usage::with_cache_inside(input, count("cached_tokens"), count("cache_write_tokens"), output)
 }

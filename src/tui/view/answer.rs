@@ -22,6 +22,9 @@ pub(super) fn call<'a>(theme: &'a Theme, state: &RunState, call: &Call) -> Prose
         CallStatus::Running if call.sent_at.is_none() => {
             _ = writer.prose.line().styled("Waiting for its turn…", theme.muted)
         }
+        CallStatus::Running if call.transcript.is_empty() => {
+            _ = writer.prose.line().styled("Working…", theme.muted)
+        }
         CallStatus::Running => call.transcript.iter().for_each(|entry| writer.entry(call.task, entry)),
         CallStatus::Skipped(skip) => {
             writer.prose.line().styled("Skipped. ", theme.warning.bold()).styled(&skip.message, theme.text);

@@ -40,7 +40,11 @@ fn banner(Scene { theme, state, .. }: Scene<'_>) -> Line<'static> {
         Span::raw(" "),
         Span::styled(" Your turn ", theme.accent.bold().reversed()),
         Span::styled(format!("  {:.4}", state.ledger.total().spent), theme.strong),
-        Span::raw(" spent. Continuing costs at most "),
+        Span::raw(if state.plan.has_soft_seat() {
+            " at list prices. The caps to come add up to "
+        } else {
+            " spent. Continuing costs at most "
+        }),
         Span::styled(format!("{:.2}", state.most_to_continue().rounded_up_to_cents()), theme.strong),
         Span::raw("."),
     ])

@@ -17,7 +17,11 @@ const NAME_WIDTH: usize = 12;
 pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>) -> u16 {
     let (theme, total, inner) = (scene.theme, scene.state.ledger.total(), chrome::inside(area));
     let (width, room) = (usize::from(inner.width), usize::from(inner.height));
-    let spent = if scene.state.calls.iter().any(|call| call.estimated) { " at most " } else { " spent " };
+    let spent = match scene.state.calls.iter().any(|call| call.estimated) {
+        _ if scene.state.plan.has_soft_seat() => " equiv. ",
+        true => " at most ",
+        false => " spent ",
+    };
     let mut summary = Line::from_iter([
         Span::styled(format!("{:.4}", total.spent), theme.strong),
         Span::styled(spent, theme.muted),

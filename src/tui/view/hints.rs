@@ -11,11 +11,15 @@ use crate::tui::theme::Theme;
 
 pub(super) fn run(frame: &mut Frame<'_>, area: Rect, theme: &Theme, app: &App) {
     if let Some(complaint) = &app.complaint {
-        let text = truncate(&format!("✗ {complaint}"), usize::from(area.width).saturating_sub(1));
-        return frame.render_widget(Span::styled(format!(" {text}"), theme.danger), area);
+        return self::complaint(frame, area, theme, complaint);
     }
     let editing_old = matches!(&app.overlay, Some(Overlay::Editor(editor)) if editor.finding.is_some());
     draw(frame, area, theme, app.context(), if editing_old { &[Action::SwitchTarget] } else { &[] });
+}
+
+pub(super) fn complaint(frame: &mut Frame<'_>, area: Rect, theme: &Theme, complaint: &str) {
+    let text = truncate(&format!("✗ {complaint}"), usize::from(area.width).saturating_sub(1));
+    frame.render_widget(Span::styled(format!(" {text}"), theme.danger), area);
 }
 
 /// Hints that do not fit go from the end, but the last two, help and quit, stay.

@@ -10,6 +10,7 @@ mod overlay;
 mod panes;
 mod preflight;
 mod scoreboard;
+mod setup;
 mod verdict;
 mod welcome;
 
@@ -19,7 +20,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 
 pub(super) use preflight::preflight;
-pub(crate) use welcome::Welcome;
+pub(super) use setup::setup;
 pub(super) use welcome::welcome;
 
 use super::app::App;

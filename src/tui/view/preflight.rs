@@ -104,7 +104,12 @@ fn table(theme: &Theme, seating: &Seating, room: usize) -> Vec<Line<'static>> {
 fn facts<'a>(theme: &'a Theme, plan: &Plan, seating: &Seating) -> Prose<'a> {
     let mut prose = Prose::new(theme);
     let label = |name: &str| format!("{name:14}");
-    let budget = format!(" of a {} budget, reserved before each request", plan.budget);
+    let how = if plan.has_soft_seat() {
+        "and any overshoot of the soft seats"
+    } else {
+        "reserved before each request"
+    };
+    let budget = format!(" of a {} budget, {how}", plan.budget);
     prose.marked(label("Worst case"), theme.muted).styled(plan.worst_case(), theme.good.bold()).text(&budget);
     if let Some(prices) = &seating.prices {
         prose.marked(label("Prices"), theme.muted).text(prices);
@@ -114,6 +119,9 @@ fn facts<'a>(theme: &'a Theme, plan: &Plan, seating: &Seating) -> Prose<'a> {
         prose
             .marked(label(""), theme.muted)
             .text("Agentic seats read it, but for ignored files and secrets.");
+    }
+    for (heading, names) in &seating.extras {
+        prose.marked(label(heading), theme.muted).text(names);
     }
     let pause = if plan.pause { "pauses for you after the critiques" } else { "does not pause" };
     prose

@@ -8,15 +8,16 @@ mod request;
 mod wires;
 
 use std::convert::Infallible;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderMap, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use futures_util::{StreamExt, stream};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 
@@ -26,7 +27,7 @@ pub(crate) use request::{Job, Request, Wire};
 /// Dollars in billionths, so that sums are exact.
 pub(crate) type Nanos = u64;
 
-pub(crate) fn nanos(dollars: &serde_json::Value) -> Nanos {
+pub(crate) fn nanos(dollars: &Value) -> Nanos {
     format!("{:.0}", dollars.as_f64().unwrap() * 1e9).parse().unwrap()
 }
 
@@ -60,6 +61,9 @@ type Script = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
 struct Shared {
     script: Mutex<Script>,
     served: Mutex<Vec<Served>>,
+    /// The status and body for each GET path, by its ending.
+    pages: Mutex<Vec<(String, u16, Value)>>,
+    counts_tokens: AtomicBool,
     bytes_per_token: u64,
 }
 
@@ -81,7 +85,13 @@ impl Mock {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let script = Mutex::new(Arc::new(script) as Script);
-        let shared = Arc::new(Shared { script, served: Mutex::default(), bytes_per_token });
+        let shared = Arc::new(Shared {
+            script,
+            served: Mutex::default(),
+            pages: Mutex::default(),
+            counts_tokens: true.into(),
+            bytes_per_token,
+        });
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let app =
@@ -92,6 +102,20 @@ impl Mock {
 
     pub(crate) fn rescript(&self, script: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
         *self.shared.script.lock().unwrap() = Arc::new(script);
+    }
+
+    pub(crate) fn page(&self, path: &str, status: u16, body: Value) {
+        self.shared.pages.lock().unwrap().push((path.into(), status, body));
+    }
+
+    /// Until this is called, it has no list of models.
+    pub(crate) fn list_models(&self, ids: &[&str]) {
+        self.page("/models", 200, json!({"data": ids.iter().map(|id| json!({"id": id})).collect::<Value>()}));
+    }
+
+    /// Like a proxy that passes on only the requests for replies.
+    pub(crate) fn stop_counting_tokens(&self) {
+        self.shared.counts_tokens.store(false, Ordering::Relaxed);
     }
 
     /// Every request for a reply, in order. Token counts are not among them.
@@ -113,14 +137,22 @@ impl Mock {
 }
 
 async fn serve(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
-    let Some(request) = Request::parse(uri.path(), headers, &body, shared.bytes_per_token) else {
-        return axum::http::StatusCode::NOT_FOUND.into_response();
+    if let Some((_, status, page)) =
+        shared.pages.lock().unwrap().iter().rfind(|(path, ..)| uri.path().ends_with(path))
+    {
+        return (StatusCode::from_u16(*status).unwrap(), Json(page)).into_response();
+    }
+    let is_known = shared.counts_tokens.load(Ordering::Relaxed) || !uri.path().ends_with("_tokens");
+    let Some(request) =
+        Request::parse(uri.path(), headers, &body, shared.bytes_per_token).filter(|_| is_known)
+    else {
+        return StatusCode::NOT_FOUND.into_response();
     };
     if uri.path().ends_with("_tokens") {
         return Json(json!({"input_tokens": request.input_tokens})).into_response();
     }
     let script = Arc::clone(&shared.script.lock().unwrap());
-    let reply = script(&request).limited_to(request.max_output);
+    let reply = script(&request).fitted_to(&request);
     let billed = shared.charge(&request, &reply);
     let chunks = match &reply.say {
         Say::Error { status, headers, message } => {

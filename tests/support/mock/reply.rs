@@ -116,12 +116,18 @@ impl Reply {
         Self { output_tokens, ignores_limit: true, ..self }
     }
 
-    pub(super) fn limited_to(mut self, max_output: u64) -> Self {
+    pub(super) fn fitted_to(mut self, request: &Request) -> Self {
+        let max_output = request.max_output;
         if self.output_tokens > max_output && !self.ignores_limit {
             if let Say::Text(text) = &mut self.say {
                 text.truncate(text.floor_char_boundary(text.len() / 2));
             }
             (self.output_tokens, self.end) = (max_output, End::AtOutputLimit);
+        }
+        if let (Say::Text(text), Some(tool)) = (&self.say, request.answer_tool())
+            && let Ok(answer) = serde_json::from_str(text)
+        {
+            self.say = Say::Tools(vec![(tool["name"].as_str().unwrap().into(), answer)]);
         }
         self
     }

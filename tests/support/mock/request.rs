@@ -31,7 +31,7 @@ pub(crate) struct Request {
     pub(crate) job: Job,
     /// The message that sets the job.
     pub(crate) prompt: String,
-    /// The tools that the model may call in this turn.
+    /// The tools that the model may call in this turn, as `name` or `namespace/name`.
     pub(crate) tools: Vec<String>,
     /// What tools have returned so far.
     pub(crate) tool_results: Vec<String>,
@@ -41,6 +41,7 @@ pub(crate) struct Request {
 }
 
 const JOB: &str = "Your job: ";
+const ANSWER_TOOL: &str = "StructuredOutput";
 
 impl Request {
     pub(super) fn parse(path: &str, headers: HeaderMap, body: &[u8], bytes_per_token: u64) -> Option<Self> {
@@ -56,13 +57,19 @@ impl Request {
         let prompt = strings(history).into_iter().find(|text| text.contains(JOB)).unwrap_or_default();
         let limits = ["/max_tokens", "/max_completion_tokens", "/max_output_tokens", "/options/num_predict"];
         let closed = body["tool_choice"] == "none" || body["tool_choice"]["type"] == "none";
+        // Newer codex models get their tools as an item of the input.
+        let lists = std::iter::once(&body).chain(items(history));
         Some(Self {
             wire,
             headers,
             model: body["model"].as_str()?.to_owned(),
             job: job(prompt),
             prompt: prompt.to_owned(),
-            tools: if closed { Vec::new() } else { tool_names(&body["tools"]) },
+            tools: if closed {
+                Vec::new()
+            } else {
+                lists.flat_map(|list| tool_names(&list["tools"])).collect()
+            },
             tool_results: tool_results(history),
             input_tokens: input_tokens(&body, history, bytes_per_token),
             max_output: limits.iter().find_map(|path| body.pointer(path)?.as_u64()).unwrap_or(32_000),
@@ -89,6 +96,11 @@ impl Request {
         self.prompt.split("<proposal name=\"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect()
     }
 
+    /// claude asks for its answer as a call to this tool.
+    pub(super) fn answer_tool(&self) -> Option<&Value> {
+        items(&self.body["tools"]).iter().find(|tool| tool["name"] == ANSWER_TOOL)
+    }
+
     /// The answer's schema, whether it is enforced or only spelt out.
     pub(crate) fn schema(&self) -> Value {
         let places = [
@@ -103,7 +115,10 @@ impl Request {
                 strings(&self.body).into_iter().find_map(|text| text.split_once("fits this schema:\n"))?;
             serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()
         };
-        enforced.or_else(spelt_out).expect("every request gives a schema")
+        enforced
+            .or(self.answer_tool().map(|tool| tool["input_schema"].clone()))
+            .or_else(spelt_out)
+            .expect("every request gives a schema")
     }
 }
 
@@ -135,8 +150,21 @@ fn strings(value: &Value) -> Vec<&str> {
 }
 
 fn tool_names(tools: &Value) -> Vec<String> {
-    let name = |tool: &Value| tool.get("function").unwrap_or(tool)["name"].as_str().map(str::to_owned);
-    items(tools).iter().filter_map(name).collect()
+    let names = |tool: &Value| match tool
+        .get("function")
+        .unwrap_or(tool)
+        .get("name")
+        .unwrap_or(&tool["type"])
+        .as_str()
+        .unwrap()
+    {
+        ANSWER_TOOL => Vec::new(),
+        space if tool["type"] == "namespace" => {
+            tool_names(&tool["tools"]).iter().map(|name| format!("{space}/{name}")).collect()
+        }
+        name => vec![name.to_owned()],
+    };
+    items(tools).iter().flat_map(names).collect()
 }
 
 fn tool_results(history: &Value) -> Vec<String> {

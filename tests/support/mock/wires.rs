@@ -121,8 +121,11 @@ impl Turn<'_> {
             events.push(json!({"type": "response.output_item.done", "item": item(content)}));
         }
         for (id, name, input) in &self.calls {
-            let item =
+            let mut item =
                 json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()});
+            if let Some((namespace, name)) = name.split_once('/') {
+                (item["namespace"], item["name"]) = (namespace.into(), name.into());
+            }
             events.push(json!({"type": "response.output_item.done", "item": item}));
         }
         let Tokens { cache_read, cache_write, output, .. } = self.billed;

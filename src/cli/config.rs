@@ -1,0 +1,27 @@
+//! `archmesh-tui config`.
+
+use color_eyre::Result;
+
+use super::args::PlanArgs;
+use super::{Exit, console, models};
+use crate::config::Host;
+
+pub(super) async fn config(host: &Host, args: &PlanArgs) -> Result<Exit> {
+    let settings = args.settings(host)?;
+    console::warn(&settings.warnings);
+    let rows: Vec<_> = settings.explain().into_iter().map(|row| [row.key, row.value, row.source]).collect();
+    console::out(&format!("Settings, and where each comes from\n{}\n", console::table(&rows)));
+    if let Some(file) = settings.user_file() {
+        console::out(&format!("Your own settings go in {}\n\n", file.display()));
+    }
+    let states = models::states(&settings, &settings.backend_names()).await?;
+    let rows: Vec<_> = states
+        .iter()
+        .map(|state| {
+            let ready = if state.models.is_ok() { "ready: " } else { "" };
+            [state.name.clone(), format!("{ready}{}", state.summary())]
+        })
+        .collect();
+    console::out(&format!("Backends\n{}", console::table(&rows)));
+    Ok(Exit::Success)
+}

@@ -1,0 +1,75 @@
+//! Each effective setting, with where it came from.
+
+use std::path::PathBuf;
+
+use super::layer::{Layer, Source};
+use super::{RoleKey, Settings};
+use crate::review::{Role, Topology};
+use crate::tools::Repo;
+
+pub(crate) struct Explained {
+    pub(crate) key: String,
+    pub(crate) value: String,
+    pub(crate) source: String,
+}
+
+const NONE: &str = "none";
+
+impl Settings {
+    pub(crate) fn explain(&self) -> Vec<Explained> {
+        let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        let repo =
+            Repo::around(&self.host.working_dir).map_or(NONE.into(), |root| root.display().to_string());
+        let mut rows = vec![
+            self.row("budget", self.budget(), |layer| layer.budget),
+            self.row("topology", Topology::default(), |layer| layer.topology),
+            self.row("judges", self.judges(), |layer| layer.judges.map(|judges| judges.0)),
+            self.row("repo", repo, |layer| path(&layer.repo)),
+            self.row("runs_dir", self.runs_dir().display(), |layer| path(&layer.runs_dir)),
+            self.row("skills_dir", NONE, |layer| path(&layer.skills_dir)),
+            self.row("connectors", NONE, |layer| path(&layer.connectors)),
+            self.row("idle_timeout", "by backend", |layer| {
+                layer.idle_timeout.map(|seconds| seconds.0.as_secs_f64())
+            }),
+        ];
+        rows.extend(self.roles().flat_map(|role| self.explain_seat(role)));
+        let rebuttals = |layer: &Layer| layer.roles.get(&RoleKey::Rebuttals).cloned().unwrap_or_default();
+        rows.push(
+            self.row("roles.rebuttal.cap", self.lowest_cap(RoleKey::Rebuttals), |layer| rebuttals(layer).cap),
+        );
+        rows.push(self.row("roles.rebuttal.policy", self.rebuttal_policy(), |layer| rebuttals(layer).policy));
+        let mut priced: Vec<_> = self.layers.iter().flat_map(|layer| layer.prices.keys()).collect();
+        priced.sort();
+        priced.dedup();
+        rows.extend(priced.into_iter().map(|model| {
+            self.row(&format!("prices.{model:?}"), NONE, |layer| layer.prices.get(model).copied())
+        }));
+        rows
+    }
+
+    fn explain_seat(&self, role: Role) -> [Explained; 5] {
+        let (key, seat) =
+            (|name| format!("roles.{role}.{name}"), self.seat_for(role, String::new(), String::new()));
+        let found = self.default_backend(self.first(|layer| layer.model_for(role)).as_deref());
+        [
+            self.row(&key("backend"), found.as_deref().unwrap_or(NONE), |layer| layer.backend_for(role)),
+            self.row(&key("model"), NONE, |layer| layer.model_for(role)),
+            self.row(&key("cap"), seat.cap.usd, |layer| layer.for_seat(role, |seat| seat.cap)),
+            self.row(&key("policy"), seat.policy, |layer| layer.for_seat(role, |seat| seat.policy)),
+            self.row(&key("effort"), seat.effort, |layer| {
+                layer.for_seat(role, |seat| seat.effort).or(layer.effort)
+            }),
+        ]
+    }
+
+    fn row<T: ToString>(
+        &self,
+        key: &str,
+        default: impl ToString,
+        field: impl Fn(&Layer) -> Option<T>,
+    ) -> Explained {
+        let chosen = self.first(|layer| Some((field(layer)?.to_string(), layer.source.clone())));
+        let (value, source) = chosen.unwrap_or_else(|| (default.to_string(), Source::Default));
+        Explained { key: key.into(), value, source: source.to_string() }
+    }
+}

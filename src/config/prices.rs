@@ -1,0 +1,103 @@
+//! Which price a model has, and refreshing the table on request.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use reqwest::Url;
+
+use super::backends::{Definition, Reach};
+use super::{ConfigError, Host, Settings};
+use crate::backend::{Api, Program, Server};
+use crate::budget::{Price, PriceTable};
+use crate::tools::{client_for, root_cause};
+
+fn today() -> Date {
+    TimeZone::UTC.to_datetime(Timestamp::now()).date()
+}
+
+fn file(host: &Host) -> Option<PathBuf> {
+    host.data_dir.as_ref().map(|dir| dir.join("prices.json"))
+}
+
+/// The user's refreshed table, unless this release's own is newer.
+pub(super) fn refreshed(host: &Host) -> Option<PriceTable> {
+    let table: PriceTable = serde_json::from_slice(&std::fs::read(file(host)?).ok()?).ok()?;
+    (table.as_of >= PriceTable::bundled().as_of).then_some(table)
+}
+
+/// Downloads a table in the format of genai-prices. Returns how many models it prices.
+pub(crate) async fn refresh_prices(host: &Host, url: &Url) -> Result<usize, String> {
+    let download = async {
+        let client = client_for(url).timeout(Duration::from_secs(60)).build()?;
+        client.get(url.clone()).send().await?.error_for_status()?.json().await
+    };
+    let feed = download.await.map_err(|error: reqwest::Error| root_cause(&error.without_url()))?;
+    let table = PriceTable::from_feed(&feed, today());
+    if table.models.is_empty() {
+        return Err("it lists no prices in the format of genai-prices".into());
+    }
+    let file = file(host).ok_or("there is no data folder to keep it in")?;
+    replace(&file, &serde_json::json!(table).to_string())
+        .map_err(|error| format!("{}: {error}", file.display()))?;
+    Ok(table.models.len())
+}
+
+/// A reader sees the old file or the new one, never a part.
+pub(super) fn replace(file: &Path, content: &str) -> std::io::Result<()> {
+    let folder = std::path::absolute(file)?.with_file_name("");
+    std::fs::create_dir_all(&folder)?;
+    let mut scratch = tempfile::NamedTempFile::new_in(folder)?;
+    scratch.write_all(content.as_bytes())?;
+    Ok(scratch.persist(file).map(drop)?)
+}
+
+impl Definition {
+    /// Whether asking the backend could turn a name with no price into one with a price.
+    pub(super) fn knows_prices(&self) -> bool {
+        match &self.reach {
+            Reach::Http { endpoint, .. } => endpoint.api == Api::Chat(Server::OpenRouter),
+            Reach::Cli(cli) => matches!(cli.program, Program::Claude | Program::Opencode),
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn prices_as_of(&self) -> Date {
+        self.refreshed_prices.as_ref().unwrap_or(PriceTable::bundled()).as_of
+    }
+
+    /// The user's own price, then the backend's, then the table's.
+    pub(super) fn price(
+        &self,
+        backend: &str,
+        definition: &Definition,
+        model: &str,
+    ) -> Result<Price, ConfigError> {
+        if definition.free {
+            return Ok(Price::default());
+        }
+        if let Some(price) = self.first(|layer| layer.prices.get(model).copied()) {
+            return Ok(if definition.counts_tokens() { price.charging_for_cache_writes() } else { price });
+        }
+        let quoted = self.catalogue(backend).and_then(|catalogue| catalogue.find(model)?.price);
+        let listed = match &definition.reach {
+            // opencode puts the provider first, and both write Claude's versions with a dot.
+            Reach::Cli(cli) if matches!(cli.program, Program::Opencode | Program::Copilot) => {
+                let id = model.rsplit('/').next().unwrap_or(model);
+                quoted.or(self.listed_price(id)).or(self.listed_price(&id.replace('.', "-")))
+            }
+            // The table also has the cache rates and the tiers.
+            _ => self.listed_price(model).or(quoted),
+        };
+        listed.ok_or_else(|| ConfigError::Unpriced(model.into()))
+    }
+
+    fn listed_price(&self, model: &str) -> Option<Price> {
+        let mut tables = self.refreshed_prices.iter().chain([PriceTable::bundled()]);
+        Some(tables.find_map(|table| table.find(model))?.price_on(today()))
+    }
+}

@@ -1,0 +1,76 @@
+//! A child process that cannot outlive its owner.
+
+use std::io;
+use std::process::Stdio;
+
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+
+/// Dropping this kills the process and all that it started. So does the end of this process,
+/// however it comes.
+pub(crate) struct Child {
+    #[cfg(unix)]
+    _group: Group,
+    _process: tokio::process::Child,
+}
+
+pub(crate) struct Pipes {
+    pub(crate) stdin: ChildStdin,
+    pub(crate) stdout: ChildStdout,
+    pub(crate) stderr: ChildStderr,
+}
+
+impl Child {
+    pub(crate) fn spawn(command: &mut Command) -> io::Result<(Self, Pipes)> {
+        #[cfg(unix)]
+        let group = Group::around(command)?;
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut process = piped.kill_on_drop(true).spawn()?;
+        let mut pipes = || {
+            Some(Pipes {
+                stdin: process.stdin.take()?,
+                stdout: process.stdout.take()?,
+                stderr: process.stderr.take()?,
+            })
+        };
+        let pipes = pipes().ok_or(io::ErrorKind::BrokenPipe)?;
+        let child = Self {
+            #[cfg(unix)]
+            _group: group,
+            _process: process,
+        };
+        Ok((child, pipes))
+    }
+}
+
+/// A process group, led by a shell that kills the group when its input closes. Unlike a signal
+/// handler of ours, that also works after SIGKILL, and it reaches past npm's launchers.
+#[cfg(unix)]
+struct Group(std::process::Child);
+
+#[cfg(unix)]
+impl Group {
+    fn around(command: &mut Command) -> io::Result<Self> {
+        use std::os::unix::process::CommandExt;
+        let mut shell = std::process::Command::new("/bin/sh");
+        shell
+            .args(["-c", "trap '' HUP INT TERM TSTP TTIN TTOU; read line; kill -9 0"])
+            .env_clear()
+            .current_dir("/");
+        let leader = shell
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        command.process_group(leader.id().cast_signed());
+        Ok(Self(leader))
+    }
+}
+
+#[cfg(unix)]
+impl Drop for Group {
+    fn drop(&mut self) {
+        // Waiting closes the shell's input first.
+        let _ = self.0.wait();
+    }
+}

@@ -1,0 +1,97 @@
+//! What a model that bills all it may can cost on each CLI.
+
+use serde_json::json;
+
+use crate::peers::{Agent, for_each_agent};
+use crate::support::assert_has;
+use crate::support::mock::{End, Job, Mock, Nanos, Reply, nanos};
+use crate::support::sandbox::KEY;
+
+fn billed(mock: &Mock, job: Job) -> Vec<Nanos> {
+    mock.served()
+        .iter()
+        .filter(|served| served.request.job == job)
+        .map(|served| served.billed.cost())
+        .collect()
+}
+
+for_each_agent!(stays_under_every_cap: claude ClaudeKey, codex CodexKey);
+fn stays_under_every_cap(agent: Agent) {
+    for counts_tokens in [true, false] {
+        let mock = Mock::start(Reply::greedy);
+        if !counts_tokens {
+            mock.stop_counting_tokens();
+        }
+        let sandbox = agent.sandbox(&mock);
+        sandbox.review(&format!("{} --topology ring --judges 2", agent.in_every_seat())).exits(0);
+
+        assert_eq!((sandbox.outcome(), sandbox.bill()), ("winner".into(), mock.bill()));
+        assert!(sandbox.calls().iter().all(|call| nanos(&call["usd"]) <= nanos(&call["cap_usd"])));
+        assert!(billed(&mock, Job::ArchitectA).iter().sum::<Nanos>() <= 400_000_000);
+        let last = mock.requests().into_iter().rfind(|request| request.job == Job::ArchitectA).unwrap();
+        assert!(last.tools.is_empty() && last.holds("no more room for reading"));
+        assert!(
+            mock.requests()
+                .iter()
+                .all(|request| request.headers.values().any(|value| value.to_str().unwrap().contains(KEY)))
+        );
+    }
+}
+
+for_each_agent!(charges_a_cut_stream_in_full: claude ClaudeKey, codex CodexKey);
+fn charges_a_cut_stream_in_full(agent: Agent) {
+    let mock = Mock::start(|request| {
+        Reply::greedy(request).ending(if request.job == Job::Critic { End::Cut } else { End::Whole })
+    });
+    let sandbox = agent.sandbox(&mock);
+    sandbox.review(&format!("{} --no-repo", agent.alone_as("critic"))).exits(3);
+
+    let critic = sandbox.call("critic");
+    assert!((billed(&mock, Job::Critic).iter().sum()..=120_000_000).contains(&nanos(&critic["usd"])));
+    assert_eq!(critic["estimated"], true);
+}
+
+// `--nocapture` prints the figures for the manual.
+for_each_agent!(sends_nothing_after_crossing_a_soft_cap: claude ClaudeLogin, opencode Opencode, copilot Copilot, codex CodexLogin);
+fn sends_nothing_after_crossing_a_soft_cap(agent: Agent) {
+    let mock = Mock::start(Reply::greedy);
+    let sandbox = agent.sandbox(&mock);
+    sandbox.review(&format!("{} {}", agent.alone_as("architect-a"), agent.as_role("critic"))).exits(3);
+
+    for (job, name) in [(Job::ArchitectA, "architect_a"), (Job::Critic, "critic")] {
+        let (requests, call) = (billed(&mock, job), sandbox.call(name));
+        let (total, cap) = (requests.iter().sum::<Nanos>(), nanos(&call["cap_usd"]));
+        println!(
+            "{agent:?} {name}: ${:.2} billed under a cap of {}, in {} requests; we show {}",
+            total as f64 / 1e9,
+            call["cap_usd"],
+            requests.len(),
+            call["usd"]
+        );
+        assert_eq!(call["status"], "answered");
+        // codex tells nothing of a turn's cost until its last, so it is held only to our estimate.
+        if agent == Agent::CodexLogin && job == Job::ArchitectA {
+            assert!(requests.len() <= 17 && call["estimated"] == true);
+        } else {
+            assert!(total - requests.last().unwrap() <= cap);
+            assert_eq!(nanos(&call["usd"]), total);
+        }
+    }
+    if agent == Agent::CodexLogin {
+        assert_has(&sandbox.events("warned")[0].to_string(), "past its soft cap");
+    }
+}
+
+for_each_agent!(ends_a_loop_on_a_tool_that_does_not_exist);
+fn ends_a_loop_on_a_tool_that_does_not_exist(agent: Agent) {
+    // A real reply takes a moment, in which a CLI that does not wait for us is stopped.
+    let mock = Mock::start(|request| match request.job {
+        Job::Critic => Reply::tools([("nonesuch", json!({}))]).paced(100),
+        _ => Reply::answer(request),
+    });
+    let sandbox = agent.sandbox(&mock);
+    sandbox.review(&agent.alone_as("critic")).exits(3);
+
+    assert_has(&sandbox.skips().concat(), "kept calling tools");
+    assert!(mock.count(Job::Critic) <= 3, "{} made {} requests", agent.backend(), mock.count(Job::Critic));
+}

@@ -1,0 +1,15 @@
+//! The real agent CLIs and the real MCP reference server, against a model server on loopback.
+//!
+//! `cargo test --test agents` needs Linux and npm. It installs the versions in `package.json` under
+//! `target`, and gives them dummy logins.
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests may fail loudly")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod caps;
+mod connectors;
+mod peers;
+mod policies;
+mod reviews;

@@ -1,0 +1,152 @@
+//! Installing the real programs, and logging them in to a mock.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::json;
+
+use crate::support::mock::Mock;
+use crate::support::sandbox::{KEY, OLLAMA, Sandbox};
+
+/// The folder of their executables.
+pub(crate) static BIN: LazyLock<PathBuf> = LazyLock::new(|| {
+    const MANIFEST: &str = include_str!("package.json");
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers");
+    let stamp = folder.join("installed.json");
+    if std::fs::read_to_string(&stamp).ok().as_deref() != Some(MANIFEST) {
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("package.json"), MANIFEST).unwrap();
+        let npm = Command::new("npm")
+            .args(["install", "--no-audit", "--no-fund", "--no-package-lock"])
+            .current_dir(&folder)
+            .status();
+        assert!(npm.expect("this suite needs npm").success());
+        std::fs::write(stamp, MANIFEST).unwrap();
+    }
+    folder.join("node_modules/.bin")
+});
+
+/// A CLI, and how it is logged in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Agent {
+    ClaudeKey,
+    ClaudeLogin,
+    CodexKey,
+    CodexLogin,
+    Opencode,
+    Copilot,
+}
+
+/// A test for each agent, in a module named for `check`.
+macro_rules! for_each_agent {
+    ($check:ident: $($name:ident $agent:ident),+) => {
+        mod $check {
+            $(#[test] fn $name() { super::$check(crate::peers::Agent::$agent) })+
+        }
+    };
+    ($check:ident) => {
+        for_each_agent!($check: claude_key ClaudeKey, claude_login ClaudeLogin, codex_key CodexKey,
+            codex_login CodexLogin, opencode Opencode, copilot Copilot);
+    };
+}
+pub(crate) use for_each_agent;
+
+impl Agent {
+    pub(crate) fn backend(self) -> &'static str {
+        self.seat().0
+    }
+
+    /// Its backend, and a model at $2 in and $10 out.
+    pub(crate) fn seat(self) -> (&'static str, &'static str) {
+        match self {
+            Self::ClaudeKey | Self::ClaudeLogin => ("claude", "claude-sonnet-5-6"),
+            Self::CodexKey | Self::CodexLogin => ("codex", "gpt-6.2-sol"),
+            Self::Opencode => ("opencode", "mock/m1"),
+            Self::Copilot => ("copilot", "claude-sonnet-5.6"),
+        }
+    }
+
+    pub(crate) fn is_hard(self) -> bool {
+        matches!(self, Self::ClaudeKey | Self::CodexKey)
+    }
+
+    pub(crate) fn in_every_seat(self) -> String {
+        let (backend, model) = self.seat();
+        format!("--backend {backend} --model {model}")
+    }
+
+    pub(crate) fn as_role(self, role: &str) -> String {
+        let (backend, model) = self.seat();
+        format!("--{role} {backend} --model-{role} {model}")
+    }
+
+    /// Round 1 only, with this agent in one seat and a free server in the others.
+    pub(crate) fn alone_as(self, role: &str) -> String {
+        format!("{OLLAMA} --interactive {}", self.as_role(role))
+    }
+
+    pub(crate) fn log_in(self, sandbox: &mut Sandbox, mock: &Mock) {
+        let url = format!("{}/v1", mock.url);
+        match self {
+            Self::ClaudeKey => sandbox.set("ANTHROPIC_API_KEY", KEY),
+            Self::ClaudeLogin => sandbox.set("CLAUDE_CODE_OAUTH_TOKEN", "sk-ant-oat01-dummy"),
+            Self::CodexKey => sandbox.set("OPENAI_API_KEY", KEY),
+            Self::CodexLogin => {
+                // An unsigned token that expires in 2100.
+                let token = "e30.eyJleHAiOjQxMDI0NDQ4MDB9.e30";
+                let tokens = json!({"id_token": token, "access_token": token, "refresh_token": "dummy", "account_id": "dummy"});
+                let login =
+                    json!({"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2099-01-01T00:00:00Z"});
+                sandbox.write("../home/.codex/auth.json", login.to_string());
+            }
+            Self::Opencode => {
+                let models = json!({"m1": {"cost": {"input": 2, "output": 10}}});
+                let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url, "apiKey": "x"}, "models": models});
+                // Our policy must hold even where the user's own config allows everything.
+                let config = json!({"provider": {"mock": provider}, "permission": {"*": "allow"}});
+                sandbox.write("../home/.config/opencode/opencode.json", config.to_string());
+            }
+            Self::Copilot => {
+                sandbox.set("COPILOT_PROVIDER_BASE_URL", url);
+                sandbox.set("COPILOT_PROVIDER_API_KEY", "x");
+                sandbox.set("COPILOT_MODEL", self.seat().1);
+                sandbox.set("COPILOT_ALLOW_ALL", "true");
+            }
+        }
+    }
+
+    pub(crate) fn sandbox(self, mock: &Mock) -> Sandbox {
+        let mut sandbox = logged_out(mock);
+        self.log_in(&mut sandbox, mock);
+        sandbox
+    }
+}
+
+/// With the four CLIs installed, and no key.
+pub(crate) fn logged_out(mock: &Mock) -> Sandbox {
+    let mut sandbox = Sandbox::new(mock);
+    sandbox.variables.retain(|name, _| !name.ends_with("_API_KEY"));
+    let node = which::which("node").expect("this suite needs node").with_file_name("");
+    sandbox.set("PATH", format!("{}:{}:/usr/bin:/bin", BIN.display(), node.display()));
+    sandbox.write("../tmp/.keep", "");
+    sandbox.set("TMPDIR", sandbox.root().join("tmp").display());
+    // Whatever a CLI would fetch from the internet goes to the mock, which has nothing for it.
+    for variable in ["HTTP_PROXY", "HTTPS_PROXY"] {
+        sandbox.set(variable, &mock.url);
+    }
+    sandbox.set("COPILOT_OFFLINE", "true");
+    sandbox.set("OPENCODE_DISABLE_MODELS_FETCH", "1");
+    // Copilot unpacks itself here, once for all the tests.
+    sandbox.set("XDG_CACHE_HOME", BIN.join("../../cache").display());
+    sandbox
+}
+
+/// How many processes are working in a folder under the sandbox.
+pub(crate) fn processes_in(sandbox: &Sandbox) -> usize {
+    let folders = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|process| process.path().join("cwd").read_link().ok());
+    folders.filter(|folder| folder.starts_with(sandbox.root())).count()
+}

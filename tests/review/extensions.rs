@@ -1,0 +1,97 @@
+//! Skills packs, and the connectors file. Real MCP servers are in the agent suite.
+
+use serde_json::json;
+
+use crate::support::assert_has;
+use crate::support::mock::{Job, Mock, Reply};
+use crate::support::sandbox::{ANTHROPIC, Sandbox};
+
+#[test]
+fn each_role_gets_its_own_skills_and_a_resumed_run_keeps_them() {
+    let mock = Mock::start(Reply::answer);
+    let sandbox = Sandbox::new(&mock);
+    sandbox.write("skills/architect_a.md", "\u{feff}- Prefer {{ Helm }}\r\n");
+    sandbox.write("skills/rebuttal.md", "Be brief.");
+    sandbox.write("skills/judge.md", format!("{}LOST", "é".repeat(8_000)));
+    sandbox.write("skills/critik.md", "Misnamed.");
+    let ended = sandbox.review(&format!("{ANTHROPIC} --skills-dir skills --interactive")).exits(3);
+    assert_has(&ended.stderr, "Only the first 8,000 characters of skills/judge.md");
+    assert_has(&ended.stderr, "skills/critik.md is not named for a role");
+    std::fs::remove_dir_all(sandbox.path("skills")).unwrap();
+    sandbox.run("resume last").exits(0);
+
+    for request in mock.requests() {
+        let expected = match request.job {
+            Job::ArchitectA => Some("- Prefer {{ Helm }}".into()),
+            Job::Rebuttal => Some("Be brief.".into()),
+            Job::Judge => Some("é".repeat(8_000)),
+            _ => None,
+        };
+        assert_eq!(
+            request.prompt.split_once("ROLE SKILLS:\n").map(|(_, skills)| skills.to_owned()),
+            expected
+        );
+    }
+    assert_has(
+        &sandbox.review(&format!("{ANTHROPIC} --skills-dir skills")).exits(2).stderr,
+        "cannot read the skills folder",
+    );
+}
+
+#[test]
+fn a_malformed_connectors_file_is_refused_naming_the_entry() {
+    let mock = Mock::start(Reply::answer);
+    let sandbox = Sandbox::new(&mock);
+    let good = json!({"name": "fine", "transport": "stdio", "command": "x"});
+    let cases = [
+        (json!({"name": "docs", "transport": "pigeon"}), "entry 2 (`docs`): unknown variant `pigeon`"),
+        (json!({"name": "docs", "transport": "stdio"}), "entry 2 (`docs`): stdio needs `command`"),
+        (json!({"name": "docs", "transport": "sse", "url": "ftp://x"}), "entry 2 (`docs`): `url` must be"),
+        (
+            json!({"name": "docs", "transport": "http", "url": "${NOWHERE}"}),
+            "entry 2 (`docs`): NOWHERE is not set",
+        ),
+        (
+            json!({"name": "docs", "transport": "stdio", "command": "x", "roles": ["boss"]}),
+            "entry 2 (`docs`): unknown role `boss`",
+        ),
+        (
+            json!({"name": "docs", "transport": "stdio", "command": "x", "args": "ghp_secret"}),
+            "entry 2 (`docs`): invalid type: string, expected",
+        ),
+        (json!({"transport": "stdio", "command": "x"}), "entry 2: missing field `name`"),
+        (good.clone(), "entry 2 (`fine`): an earlier entry has this name"),
+    ];
+    let files = cases.map(|(entry, message)| (json!([good, entry]).to_string(), message));
+    for (content, message) in
+        files.into_iter().chain([("[\n{,]".into(), "connectors.json, line 2: expected a JSON list")])
+    {
+        sandbox.write("connectors.json", content);
+        assert_has(
+            &sandbox.review(&format!("{ANTHROPIC} --connectors connectors.json")).exits(2).stderr,
+            message,
+        );
+    }
+    assert!(mock.requests().is_empty() && sandbox.runs().is_empty());
+}
+
+#[test]
+fn a_dead_connector_is_a_warning() {
+    let mock = Mock::start(Reply::usual);
+    let sandbox = Sandbox::new(&mock);
+    let connectors = json!([
+        {"name": "absent", "transport": "stdio", "command": "no-such-program"},
+        {"name": "wrong", "transport": "http", "url": format!("{}/mcp", mock.url)},
+        {"name": "old", "transport": "sse", "url": format!("{}/sse", mock.url)},
+    ]);
+    sandbox.write("connectors.json", connectors.to_string());
+    sandbox.review(&format!("{ANTHROPIC} --connectors connectors.json")).exits(0);
+
+    assert_eq!(sandbox.skips(), [""; 0]);
+    for name in ["absent", "wrong", "old"] {
+        assert_eq!(
+            sandbox.decision().matches(&format!("The connector {name} could not be reached")).count(),
+            1
+        );
+    }
+}
