@@ -63,8 +63,12 @@ impl Choices {
             ))
         };
         let old = if path.exists() { sources::read_text("config", path)? } else { String::new() };
-        let mut file: DocumentMut =
-            old.parse().map_err(|error: toml_edit::TomlError| cannot(&error.message()))?;
+        let mut file: DocumentMut = if is_json(path) && !old.trim().is_empty() {
+            let settings: serde_json::Value = serde_json::from_str(&old).map_err(|error| cannot(&error))?;
+            toml_edit::ser::to_document(&settings).map_err(|error| cannot(&error))?
+        } else {
+            old.parse().map_err(|error: toml_edit::TomlError| cannot(&error.message()))?
+        };
         let mut implicit = Table::new();
         implicit.set_implicit(true);
         let roles = file
@@ -77,7 +81,11 @@ impl Choices {
             role.remove("model");
         }
         for (key, offer) in self.by_role() {
-            let role = roles.entry(&key.to_string()).or_insert(toml_edit::table());
+            let role = roles.entry(&key.to_string()).or_insert(if is_json(path) {
+                value(toml_edit::InlineTable::new())
+            } else {
+                toml_edit::table()
+            });
             (role["backend"], role["model"]) = (value(&offer.backend), value(&offer.model));
         }
         if let Some(offer) = self.for_all() {

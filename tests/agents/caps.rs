@@ -69,13 +69,8 @@ fn sends_nothing_after_crossing_a_soft_cap(agent: Agent) {
             call["usd"]
         );
         assert_eq!(call["status"], "answered");
-        // codex tells nothing of a turn's cost until its last, so it is held only to our estimate.
-        if agent == Agent::CodexLogin && job == Job::ArchitectA {
-            assert!(requests.len() <= 17 && call["estimated"] == true);
-        } else {
-            assert!(total - requests.last().unwrap() <= cap);
-            assert_eq!(nanos(&call["usd"]), total);
-        }
+        assert!(total - requests.last().unwrap() <= cap);
+        assert_eq!(nanos(&call["usd"]), total);
     }
     if agent == Agent::CodexLogin {
         assert_has(&sandbox.events("warned")[0].to_string(), "past its soft cap");

@@ -109,6 +109,7 @@ impl Agent {
             }
             Self::Copilot => {
                 sandbox.set("COPILOT_PROVIDER_BASE_URL", url);
+                sandbox.set("COPILOT_OFFLINE", "true");
                 sandbox.set("COPILOT_PROVIDER_API_KEY", "x");
                 sandbox.set("COPILOT_MODEL", self.seat().1);
                 sandbox.set("COPILOT_ALLOW_ALL", "true");
@@ -135,7 +136,7 @@ pub(crate) fn logged_out(mock: &Mock) -> Sandbox {
     for variable in ["HTTP_PROXY", "HTTPS_PROXY"] {
         sandbox.set(variable, &mock.url);
     }
-    sandbox.set("COPILOT_OFFLINE", "true");
+
     sandbox.set("OPENCODE_DISABLE_MODELS_FETCH", "1");
     // Copilot unpacks itself here, once for all the tests.
     sandbox.set("XDG_CACHE_HOME", BIN.join("../../cache").display());

@@ -62,12 +62,12 @@ fn backends_mix_in_one_review() {
 for_each_agent!(explains_a_refusal_and_charges_nothing);
 fn explains_a_refusal_and_charges_nothing(agent: Agent) {
     let mock = Mock::start(|request| {
-        if request.job == Job::Critic { Reply::error(401, "bad login") } else { Reply::answer(request) }
+        if request.job == Job::Critic { Reply::error(402, "no credit") } else { Reply::answer(request) }
     });
     let sandbox = agent.sandbox(&mock);
     sandbox.review(&agent.alone_as("critic")).exits(3);
 
-    assert_has(&sandbox.skips().concat(), "401");
+    assert_has(&sandbox.skips().concat(), "402");
     assert_eq!(sandbox.bill(), 0);
 }
 

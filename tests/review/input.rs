@@ -41,7 +41,7 @@ fn each_mistake_names_its_cause_and_the_next_step() {
         ("brief.md --backend anthropic".into(), "no model is chosen"),
         (
             "brief.md --backend antropic --model m".into(),
-            "there is no backend `antropic`; choose one of anthropic",
+            "there is no backend `antropic`; choose one of claude",
         ),
     ];
     for (line, message) in cases {

@@ -136,10 +136,10 @@ fn a_cli_that_is_missing_too_old_or_supplied_by_the_repository_is_refused() {
     assert_has(&review("claude"), "claude is not installed");
 
     for (backend, lack) in
-        [("claude", "--restricted"), ("codex", "--strict-config"), ("copilot", "version 3")]
+        [("claude", "lacks --restricted"), ("codex", "lacks --strict-config"), ("copilot", "ended early")]
     {
         install(&sandbox, &format!("../home/bin/{backend}"));
-        assert_has(&review(backend), &format!("{backend} lacks {lack}"));
+        assert_has(&review(backend), &format!("{backend} {lack}"));
         assert_has(&review(backend), "run `npm install -g @");
     }
     assert!(mock.requests().is_empty());

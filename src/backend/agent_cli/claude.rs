@@ -118,14 +118,14 @@ pub(super) async fn drive(session: &Session<'_>) -> Result<Reply, Failure> {
         match event["type"].as_str().unwrap_or_default() {
             "system" if event["subtype"] == "init" => refuse_own_tools(&event)?,
             "stream_event" if !session.is_metered() => {
-                let Some((ending, text, tool_calls, charge)) = reply.feed(&event["event"]) else { continue };
-                let mut tab = session.tab().await;
-                if let Some(answer) = final_answer(ending, &text, &tool_calls) {
-                    return tab.reply(answer, ending, charge);
+                if event["event"]["type"] == "message_start" {
+                    session.reply_begins();
                 }
-                tab.settle(charge);
-                tab.check()?;
-                tab.hold().await?;
+                let Some((ending, text, tool_calls, charge)) = reply.feed(&event["event"]) else { continue };
+                if let Some(answer) = final_answer(ending, &text, &tool_calls) {
+                    return session.tab().await.reply(answer, ending, charge);
+                }
+                session.next_turn(charge).await?;
             }
             "result" if event["subtype"] == "error_max_budget_usd" => {
                 session.tab().await.settle(Charge::Nothing);

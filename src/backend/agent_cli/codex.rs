@@ -51,6 +51,7 @@ const FEATURES_OFF: [&str; 15] = [
     "unbounded_connection_retries",
 ];
 
+const LOG_TARGET: &str = "codex_otel.trace_safe";
 const SECRET_VARIABLE: &str = "ARCHMESH_CALL_SECRET";
 
 pub(super) async fn survey(cli: &AgentCli) -> Result<Catalogue, Unavailable> {
@@ -139,31 +140,28 @@ async fn prepare(session: &Session<'_>) -> Result<Launch, Broken> {
         .args(CONFINED)
         .args(["--sandbox=read-only", &format!("--model={}", request.model)]);
     launch.command.arg("--output-schema").arg(schema).env(SECRET_VARIABLE, &session.loopback.secret);
+    launch.command.env("RUST_LOG", format!("error,{LOG_TARGET}=info"));
     launch.command.args(settings.iter().flat_map(|setting| ["-c", setting])).arg("-");
     Ok(launch)
 }
 
 pub(super) async fn drive(session: &Session<'_>) -> Result<Reply, Failure> {
-    let (stray_sender, mut stray_calls) = mpsc::unbounded_channel();
-    // A call to a tool that it lacks is another paid turn, and shows nowhere else.
-    let watch = move |line: &str| {
-        if line.contains("unsupported") {
-            let _ = stray_sender.send(());
-        }
-    };
+    let (log_sender, mut log) = mpsc::unbounded_channel();
+    let watch = move |line: &str| line.contains(LOG_TARGET) && log_sender.send(line.to_owned()).is_ok();
     let mut process = prepare(session).await?.start_watching(watch)?;
     if !session.is_metered() {
         session.tab().await.hold().await?;
         session.meter.note("On its own login, codex sends no text until it has finished.".into());
     }
     process.write_last(&session.prompt()).await;
-    let mut answer = String::new();
+    let (mut answer, mut turns) = (String::new(), Turns::default());
     loop {
         let mut next = std::pin::pin!(process.event());
         let event = loop {
             tokio::select! {
+                biased;
+                Some(line) = log.recv() => turns.follow(session, &line).await?,
                 event = &mut next => break event?,
-                Some(()) = stray_calls.recv() => count_turn(session).await?,
             }
         };
         session.touch();
@@ -178,42 +176,58 @@ pub(super) async fn drive(session: &Session<'_>) -> Result<Reply, Failure> {
                 session.stream(Channel::Thinking, &format!("{text}\n"))?
             }
             "item.completed" if item["type"] == "agent_message" => answer = text.to_owned(),
-            "item.completed"
-                if item["type"] == "mcp_tool_call"
-                    && !session.tools.iter().any(|tool| item["tool"] == tool.name) =>
-            {
-                count_turn(session).await?;
-            }
             "turn.completed" => {
                 session.meter.stream(Channel::Answer, &answer);
-                return session.tab().await.reply(
-                    answer,
-                    Ending::Finished,
-                    Charge::Used(usage(&event["usage"]), None),
-                );
+                let total = TOTALS.map(|name| event["usage"][name].as_u64().unwrap_or(0));
+                let last = std::array::from_fn(|index| total[index].saturating_sub(turns.settled[index]));
+                return session.tab().await.reply(answer, Ending::Finished, charge(last));
             }
             _ => {}
         }
     }
 }
 
-async fn count_turn(session: &Session<'_>) -> Result<(), Failure> {
-    if session.is_metered() {
-        return Ok(());
-    }
-    let mut tab = session.tab().await;
-    let verdict = tab.check();
-    tab.hold_guess().await.and(verdict)
+/// Follows the requests in codex's log. Its JSON output gives their usage only as a total at the end.
+#[derive(Default)]
+struct Turns {
+    settled: Counts,
+    /// Of the present request.
+    used: Option<Counts>,
+    called_a_tool: bool,
 }
 
-fn usage(usage: &Value) -> Usage {
-    let count = |name: &str| usage[name].as_u64().unwrap_or(0);
-    Usage::with_cache_inside(
-        count("input_tokens"),
-        count("cached_input_tokens"),
-        count("cache_write_input_tokens"),
-        count("output_tokens"),
-    )
+/// Input, cached input, input written to the cache, and output.
+type Counts = [u64; 4];
+const TOTALS: [&str; 4] =
+    ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"];
+const LOGGED: [&str; 4] =
+    ["input_token_count=", "cached_token_count=", "cache_write_token_count=", "output_token_count="];
+
+impl Turns {
+    async fn follow(&mut self, session: &Session<'_>, line: &str) -> Result<(), Failure> {
+        if session.is_metered() {
+            return Ok(());
+        }
+        session.touch();
+        if line.contains("codex.api_request") || line.contains("codex.websocket_request") {
+            session.reply_begins();
+            self.called_a_tool = false;
+        } else if line.contains("codex.tool_call_received") {
+            self.called_a_tool = true;
+        } else if line.contains("response.completed") && line.contains(LOGGED[0]) {
+            let count = |name| line.split(' ').find_map(|field| field.strip_prefix(name)?.parse().ok());
+            self.used = Some(LOGGED.map(|name| count(name).unwrap_or(0)));
+        }
+        if let Some(used) = self.used.take_if(|_| self.called_a_tool) {
+            self.settled = std::array::from_fn(|index| self.settled[index].saturating_add(used[index]));
+            session.next_turn(charge(used)).await?;
+        }
+        Ok(())
+    }
+}
+
+fn charge([input, cache_read, cache_write, output]: Counts) -> Charge {
+    Charge::Used(Usage::with_cache_inside(input, cache_read, cache_write, output), None)
 }
 
 /// It gives a status only inside its message, as in `unexpected status 401`.

@@ -92,7 +92,13 @@ fn own_provider(cli: &AgentCli) -> Option<Value> {
 
 pub(super) async fn survey(cli: &AgentCli) -> Result<Catalogue, Unavailable> {
     let mut rpc = Rpc::start(Launch::of(cli)?)?;
-    if !rpc.call("ping", json!({})).await.is_ok_and(|pong| pong["protocolVersion"] == PROTOCOL) {
+    let pong = rpc.call("ping", json!({})).await.map_err(|Broken(cause)| {
+        Unavailable::NotReady(format!(
+            "{cause} when started as a server; if it is old, run `{}`",
+            cli.program.install()
+        ))
+    })?;
+    if pong["protocolVersion"] != PROTOCOL {
         return Err(cli.program.too_old("version 3 of its server protocol"));
     }
     if own_provider(cli).is_some() {
@@ -177,10 +183,7 @@ async fn follow(session: &Session<'_>, rpc: &mut Rpc, id: &Value) -> Result<Repl
             }
             // It now waits for permission, so its next request has not left.
             "assistant.message" => {
-                let mut tab = session.tab().await;
-                tab.settle(std::mem::take(&mut last_charge));
-                tab.check()?;
-                tab.hold().await?;
+                session.next_turn(std::mem::take(&mut last_charge)).await?;
                 text.clear();
             }
             "permission.requested" => {

@@ -73,18 +73,23 @@ impl Launch {
     }
 
     pub(super) fn start(self) -> Result<Process, Broken> {
-        self.start_watching(|_| {})
+        self.start_watching(|_| false)
     }
 
-    /// Shows each line of its standard error to `watch`.
-    pub(super) fn start_watching(mut self, watch: impl Fn(&str) + Send + 'static) -> Result<Process, Broken> {
+    /// Shows each line of its standard error to `watch`, which says whether it was only a log.
+    pub(super) fn start_watching(
+        mut self,
+        watch: impl Fn(&str) -> bool + Send + 'static,
+    ) -> Result<Process, Broken> {
         let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(&mut self.command)?;
         let complaint = Arc::new(Mutex::new(String::new()));
         let (mut lines, last) = (BufReader::new(stderr).split(b'\n'), Arc::clone(&complaint));
         let listener = tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_segment().await {
                 let line = text::one_line(&String::from_utf8_lossy(&line));
-                watch(&line);
+                if watch(&line) {
+                    continue;
+                }
                 let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
                 let is_error = |line: &str| line.to_lowercase().contains("error");
                 if !line.is_empty() && (is_error(&line) || !is_error(&last)) {

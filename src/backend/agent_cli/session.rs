@@ -2,10 +2,10 @@
 //!
 //! Whichever of them ends first ends the run, and the process with it.
 
-use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
-use tokio::sync::{Mutex, MutexGuard, Notify, mpsc};
+use tokio::sync::{Mutex, MutexGuard, Notify, mpsc, watch};
 
 use super::loopback::{Loopback, ModelRequest};
 use super::process::Broken;
@@ -24,6 +24,8 @@ use crate::tools::{ToolRequest, ToolSpec};
 pub(super) const SERVER: &str = "archmesh";
 /// Where a CLI has no output limit, this many bytes for each token that we want means a runaway.
 const RUNAWAY_BYTES_PER_TOKEN: u64 = 32;
+/// Under the time after which a CLI gives up on a tool.
+const LONGEST_HOLD: Duration = Duration::from_secs(30);
 
 pub(super) struct Session<'a> {
     pub(super) cli: &'a AgentCli,
@@ -32,6 +34,8 @@ pub(super) struct Session<'a> {
     pub(super) loopback: Loopback,
     pub(super) tools: &'a [ToolSpec],
     tab: Mutex<Tab<'a>>,
+    /// A reply is arriving whose cost is not yet known.
+    unpriced: watch::Sender<bool>,
     activity: Notify,
     streamed: AtomicUsize,
 }
@@ -47,13 +51,22 @@ impl<'a> Session<'a> {
         let tools = if request.tools_open { request.tools.as_slice() } else { &[] };
         let loopback = Loopback::open(tools, tool_sender, model_sender).await.map_err(Broken::from)?;
         let (tab, activity) = (Mutex::new(Tab::new(request, meter)), Notify::new());
-        let session =
-            Self { cli, request, meter, loopback, tools, tab, activity, streamed: AtomicUsize::new(0) };
+        let session = Self {
+            cli,
+            request,
+            meter,
+            loopback,
+            tools,
+            tab,
+            unpriced: watch::Sender::new(false),
+            activity,
+            streamed: AtomicUsize::new(0),
+        };
         let ended = tokio::select! {
             biased;
             ended = session.forward(model_requests) => ended,
             ended = session.drive() => ended,
-            Err(stop) = session.lend_tools(tool_requests) => Err(stop),
+            stop = session.lend_tools(tool_requests) => Err(stop),
             stop = session.watch() => Err(stop),
         };
         session.tab().await.settle(Charge::Unknown);
@@ -79,6 +92,22 @@ impl<'a> Session<'a> {
 
     pub(super) async fn tab(&self) -> MutexGuard<'_, Tab<'a>> {
         self.tab.lock().await
+    }
+
+    /// Holds back the results of tools until [`Self::next_turn`]. That is the only pause at which
+    /// claude and codex can be stopped between two requests.
+    pub(super) fn reply_begins(&self) {
+        self.unpriced.send_replace(true);
+    }
+
+    /// Settles a reply that called tools, and lets the CLI go on if the money allows.
+    pub(super) async fn next_turn(&self, charge: Charge) -> Result<(), Failure> {
+        let mut tab = self.tab().await;
+        tab.settle(charge);
+        tab.check()?;
+        tab.hold().await?;
+        self.unpriced.send_replace(false);
+        Ok(())
     }
 
     /// Restarts the idle timer.
@@ -144,21 +173,18 @@ impl<'a> Session<'a> {
         std::future::pending().await
     }
 
-    async fn lend_tools(&self, mut requests: mpsc::Receiver<ToolRequest>) -> Result<Infallible, Failure> {
+    async fn lend_tools(&self, mut requests: mpsc::Receiver<ToolRequest>) -> Failure {
         for _ in 0..MAX_TOOL_TURNS as usize * MAX_TOOL_CALLS_PER_TURN {
             let Some(ToolRequest { name, arguments, reply }) = requests.recv().await else { break };
             self.touch();
             let output = self.meter.use_tool(ToolCall { id: String::new(), name, arguments }).await;
-            let mut tab = self.tab().await;
-            tab.add_reading(output.text.len());
-            // This is codex's only pause between requests.
-            if self.cli.program == Program::Codex && !self.is_metered() {
-                tab.check()?;
-                tab.hold_guess().await?;
-            }
+            self.tab().await.add_reading(output.text.len());
+            let _ =
+                tokio::time::timeout(LONGEST_HOLD, self.unpriced.subscribe().wait_for(|unpriced| !unpriced))
+                    .await;
             let _ = reply.send(output);
         }
-        Err(Recovery::AnswerNow.after("Read enough; answering now."))
+        Recovery::AnswerNow.after("Read enough; answering now.")
     }
 
     async fn watch(&self) -> Failure {

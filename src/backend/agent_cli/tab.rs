@@ -7,14 +7,11 @@ use super::BYTES_PER_TOKEN;
 use crate::backend::{Charge, Ending, Failure, Meter, Receipt, Recovery, Reply, Request};
 use crate::budget::Reservation;
 
-/// About what a turn that only calls tools writes, thinking included.
-const TOOL_TURN_OUTPUT: u64 = 500;
-
 pub(super) struct Tab<'a> {
     request: &'a Request,
     meter: &'a dyn Meter,
-    /// The requests whose usage has not been reported.
-    open: Vec<Reservation>,
+    /// The request whose usage has not been reported.
+    open: Option<Reservation>,
     /// The input of the next request, as far as it is known.
     context: u64,
     turns: u32,
@@ -23,22 +20,14 @@ pub(super) struct Tab<'a> {
 
 impl<'a> Tab<'a> {
     pub(super) fn new(request: &'a Request, meter: &'a dyn Meter) -> Self {
-        Self { request, meter, open: Vec::new(), context: request.max_input, turns: 0, cache_is_warm: false }
+        Self { request, meter, open: None, context: request.max_input, turns: 0, cache_is_warm: false }
     }
 
     /// Holds money for the request that is about to leave, or just has.
     pub(super) async fn hold(&mut self) -> Result<(), Failure> {
         let Request { max_output, tools_open, room, .. } = *self.request;
         let output = if tools_open { max_output.min(room.enough) } else { max_output };
-        self.open.push(self.meter.reserve(self.context, output).await?);
-        self.turns += 1;
-        Ok(())
-    }
-
-    /// Holds the likely cost of one more turn, for a CLI that reports usage only at its end.
-    pub(super) async fn hold_guess(&mut self) -> Result<(), Failure> {
-        // Most of the input is read from the cache.
-        self.open.push(self.meter.reserve(self.context / 3, TOOL_TURN_OUTPUT).await?);
+        self.open = Some(self.meter.reserve(self.context, output).await?);
         self.turns += 1;
         Ok(())
     }
@@ -53,7 +42,6 @@ impl<'a> Tab<'a> {
         self.request.check_next_turn(self.turns, self.context, output)
     }
 
-    /// `charge` covers every open request.
     pub(super) fn settle(&mut self, charge: Charge) {
         if let Some(receipt) = self.receipt(charge) {
             self.meter.settle(receipt);
@@ -75,18 +63,11 @@ impl<'a> Tab<'a> {
         } else {
             charge
         };
-        let last = self.open.pop()?;
-        for reservation in self.open.drain(..) {
-            let covered = charge.usage().is_some();
-            self.meter.settle(Receipt {
-                reservation,
-                charge: if covered { Charge::Nothing } else { Charge::Unknown },
-            });
-        }
+        let reservation = self.open.take()?;
         if let Some(usage) = charge.usage() {
             self.context = self.context.max(usage.total_input().saturating_add(usage.output));
             self.cache_is_warm = usage.cache_read > 0;
         }
-        Some(Receipt { reservation: last, charge })
+        Some(Receipt { reservation, charge })
     }
 }
