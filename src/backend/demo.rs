@@ -6,12 +6,13 @@ use std::{fs, io};
 
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{Backend, Charge, Ending, Failure, Meter, Receipt, Recovery, Reply, Request, ToolCall, Turn};
 use crate::budget::{Price, Usage, Usd};
 use crate::review::{Aliases, Side};
+use crate::review::{Order, Scores};
 use crate::run::Channel;
 
 macro_rules! embedded {
@@ -78,7 +79,11 @@ impl Backend for Demo {
                 Some(turn) => {
                     (Channel::Thinking, turn.thought.clone(), turn.tools.iter().map(tool_call).collect())
                 }
-                None => (Channel::Answer, without_vetoed(part.answer, request).to_string(), Vec::new()),
+                None => (
+                    Channel::Answer,
+                    with_every_ruling(without_vetoed(part.answer, request), request).to_string(),
+                    Vec::new(),
+                ),
             };
             self.stream(meter, channel, &text).await;
             let usage = Usage {
@@ -149,6 +154,21 @@ fn without_vetoed(mut answer: Value, request: &Request) -> Value {
     {
         points
             .retain(|point| point["finding"].as_str().is_none_or(|id| prompt.contains(&format!("\n{id} ("))));
+    }
+    answer
+}
+
+/// The script cannot judge a constraint that the user has added.
+fn with_every_ruling(mut answer: Value, request: &Request) -> Value {
+    let schema = request.shape.schema();
+    for position in Order::POSITIONS {
+        let asked = &schema["properties"][position]["properties"][Scores::CONSTRAINTS]["required"];
+        for key in asked.as_array().into_iter().flatten().filter_map(Value::as_str) {
+            let ruling = &mut answer[position][Scores::CONSTRAINTS][key];
+            if ruling.is_null() {
+                *ruling = json!({"reason": "The script has no ruling on this.", "mark": "unknown"});
+            }
+        }
     }
     answer
 }

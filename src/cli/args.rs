@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::budget::Usd;
-use crate::config::{ConfigError, Host, Judges, Layer, RoleKey, Settings};
-use crate::review::{Attack, FindingId, Intervention, Policy, Role, Severity, Side, Topology};
+use super::plan_args::PlanArgs;
+use crate::config::{ConfigError, Host, Layer, Settings};
+use crate::review::{Attack, FindingId, Intervention, Side};
 
 /// Architecture reviews by AI roles, under a USD cap that holds.
 ///
@@ -43,6 +43,21 @@ pub(super) enum Command {
     Demo(DemoArgs),
     /// Go on with a run that was paused, was stopped or reached no verdict
     Resume(ResumeArgs),
+    /// Start a new run from another's pause, reusing its Round 1 at no cost
+    Fork(ResumeArgs),
+    /// Set two runs side by side
+    Compare {
+        /// Each run's folder, the start of its name, or `last`
+        #[arg(num_args = 2, required = true, value_name = "RUN", action = clap::ArgAction::Set)]
+        runs: Vec<PathBuf>,
+        /// Print the rows as JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        place: RunsArgs,
+    },
+    /// Write a run's decision as an ADR, a web page, Markdown or JSON
+    Export(ExportArgs),
     /// Find the backends on this machine and choose models, then save the choice or run it
     Init {
         /// The design document, if you may want to run at once
@@ -57,6 +72,45 @@ pub(super) enum Command {
     Models(ModelsArgs),
     /// Show each effective setting with its source, and each backend's state
     Config(PlanArgs),
+}
+
+#[derive(Args)]
+pub(super) struct RunsArgs {
+    /// Where to look for runs, besides your index [default: runs]
+    #[arg(long, value_name = "DIR")]
+    runs_dir: Option<PathBuf>,
+}
+
+impl RunsArgs {
+    pub(super) fn runs_dir(&self, host: &Host) -> Result<PathBuf, ConfigError> {
+        Ok(Settings::load(host, Layer { runs_dir: self.runs_dir.clone(), ..Layer::default() }, None)?
+            .runs_dir())
+    }
+}
+
+#[derive(Args)]
+pub(super) struct ExportArgs {
+    /// The run's folder, the start of its name, or `last`
+    pub(super) run: PathBuf,
+    #[arg(long)]
+    pub(super) format: Format,
+    /// The file to write, - for standard output, or a folder for an ADR
+    #[arg(long, value_name = "PATH")]
+    pub(super) out: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) place: RunsArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Format {
+    /// A MADR record, in the repository's ADR folder
+    Adr,
+    /// One self-contained page, in the run's folder
+    Html,
+    /// The decision, on standard output
+    Md,
+    /// The whole run, on standard output
+    Json,
 }
 
 #[derive(Args)]
@@ -119,9 +173,12 @@ pub(super) struct DemoArgs {
 pub(super) struct ResumeArgs {
     /// The run's folder, the start of its name, or `last`
     pub(super) run: PathBuf,
-    /// Keep a finding from every later role
+    /// Keep a finding from every later role, with your reason if you give one
+    #[arg(long, value_name = "ID[=REASON]", value_parser = veto)]
+    veto: Vec<Intervention>,
+    /// Take back a veto
     #[arg(long, value_name = "ID")]
-    veto: Vec<FindingId>,
+    restore: Vec<FindingId>,
     /// Replace a finding's text
     #[arg(long, value_name = "ID=TEXT", value_parser = pair::<FindingId, String>)]
     edit: Vec<(FindingId, String)>,
@@ -136,14 +193,16 @@ pub(super) struct ResumeArgs {
 
 impl ResumeArgs {
     pub(super) fn interventions(&self) -> Vec<Intervention> {
-        let vetoes = self.veto.iter().map(|&finding| Intervention::Veto { finding });
+        let vetoes =
+            self.restore.iter().map(|&finding| Intervention::Restore { finding }).chain(self.veto.clone());
         let edits = self
             .edit
             .iter()
             .map(|(finding, text)| Intervention::Edit { finding: *finding, wording: text.as_str().into() });
-        let additions = self.add.iter().map(|(Target(target), text)| Intervention::Add {
-            attack: Attack { target: *target, wording: text.as_str().into(), severity: Severity::Major },
-        });
+        let additions = self
+            .add
+            .iter()
+            .map(|(Target(target), text)| Intervention::Add { attack: Attack::by_human(*target, text) });
         vetoes.chain(edits).chain(additions).collect()
     }
 }
@@ -161,138 +220,17 @@ impl FromStr for Target {
     }
 }
 
-fn pair<K: FromStr<Err: ToString>, V: FromStr<Err: ToString>>(text: &str) -> Result<(K, V), String> {
+fn veto(text: &str) -> Result<Intervention, String> {
+    let (finding, reason) = text.split_once('=').unwrap_or((text, ""));
+    Ok(Intervention::Veto { finding: finding.parse()?, reason: reason.trim().into() })
+}
+
+pub(super) fn pair<K: FromStr<Err: ToString>, V: FromStr<Err: ToString>>(
+    text: &str,
+) -> Result<(K, V), String> {
     let (key, value) = text.split_once('=').ok_or("expected an = between its two parts")?;
     Ok((
         key.parse().map_err(|error: K::Err| error.to_string())?,
         value.parse().map_err(|error: V::Err| error.to_string())?,
     ))
-}
-
-const SEATS: &str = "Each seat";
-
-#[derive(Args)]
-#[command(next_help_heading = "The review")]
-pub(super) struct PlanArgs {
-    /// The backend of every role [default: the first one found]
-    #[arg(long, value_name = "NAME")]
-    pub(super) backend: Option<String>,
-    /// The model of every role
-    #[arg(long, value_name = "ID")]
-    model: Option<String>,
-    /// The most that the run may ever spend [default: 3]
-    #[arg(long, value_name = "USD", allow_negative_numbers = true)]
-    budget: Option<Usd>,
-    /// The cap per call for architect, critic, economist, rebuttal, judge or one seat
-    #[arg(long, value_name = "ROLE=USD", value_parser = pair::<RoleKey, Usd>)]
-    cap: Vec<(RoleKey, Usd)>,
-    /// Raise the default caps to what this brief and these models need, within the budget
-    #[arg(long)]
-    pub(super) fit_caps: bool,
-    /// Who rebuts whom [default: tournament]
-    #[arg(long)]
-    topology: Option<Topology>,
-    /// How many judges, from 1 to 9 [default: 3]
-    #[arg(long, value_name = "COUNT", allow_negative_numbers = true)]
-    judges: Option<Judges>,
-    /// The repository that the architects may read [default: the git repository you are in]
-    #[arg(long, value_name = "DIR")]
-    repo: Option<PathBuf>,
-    /// Let no role read any file
-    #[arg(long, conflicts_with = "repo")]
-    pub(super) no_repo: bool,
-    /// A TOML or JSON file of settings
-    #[arg(long, value_name = "FILE")]
-    pub(super) config: Option<PathBuf>,
-    /// A folder of expertise for the roles, such as critic.md
-    #[arg(long, value_name = "DIR")]
-    skills_dir: Option<PathBuf>,
-    /// A JSON list of MCP servers whose tools the roles may call
-    #[arg(long, value_name = "FILE")]
-    connectors: Option<PathBuf>,
-    /// Where run folders go [default: runs]
-    #[arg(long, value_name = "DIR")]
-    runs_dir: Option<PathBuf>,
-
-    /// Architect A's backend
-    #[arg(long, value_name = "BACKEND", help_heading = SEATS)]
-    architect_a: Option<String>,
-    /// Architect B's backend
-    #[arg(long, value_name = "BACKEND", help_heading = SEATS)]
-    architect_b: Option<String>,
-    /// The critic's backend
-    #[arg(long, value_name = "BACKEND", help_heading = SEATS)]
-    critic: Option<String>,
-    /// The economist's backend
-    #[arg(long, value_name = "BACKEND", help_heading = SEATS)]
-    economist: Option<String>,
-    /// The judges' backend
-    #[arg(long, value_name = "BACKEND", help_heading = SEATS)]
-    judge: Option<String>,
-    /// Architect A's model
-    #[arg(long, value_name = "ID", help_heading = SEATS)]
-    model_architect_a: Option<String>,
-    /// Architect B's model
-    #[arg(long, value_name = "ID", help_heading = SEATS)]
-    model_architect_b: Option<String>,
-    /// The critic's model
-    #[arg(long, value_name = "ID", help_heading = SEATS)]
-    model_critic: Option<String>,
-    /// The economist's model
-    #[arg(long, value_name = "ID", help_heading = SEATS)]
-    model_economist: Option<String>,
-    /// The judges' model
-    #[arg(long, value_name = "ID", help_heading = SEATS)]
-    model_judge: Option<String>,
-    /// What Architect A may touch [default: agentic]
-    #[arg(long, value_name = "POLICY", help_heading = SEATS)]
-    policy_architect_a: Option<Policy>,
-    /// What Architect B may touch [default: agentic]
-    #[arg(long, value_name = "POLICY", help_heading = SEATS, hide_possible_values = true)]
-    policy_architect_b: Option<Policy>,
-    /// What the critic may touch [default: analysis]
-    #[arg(long, value_name = "POLICY", help_heading = SEATS, hide_possible_values = true)]
-    policy_critic: Option<Policy>,
-    /// What the economist may touch [default: analysis]
-    #[arg(long, value_name = "POLICY", help_heading = SEATS, hide_possible_values = true)]
-    policy_economist: Option<Policy>,
-    /// What the judges may touch [default: strict]
-    #[arg(long, value_name = "POLICY", help_heading = SEATS, hide_possible_values = true)]
-    policy_judge: Option<Policy>,
-}
-
-impl PlanArgs {
-    pub(super) fn settings(&self, host: &Host) -> Result<Settings, ConfigError> {
-        Settings::load(host, self.layer(), self.config.as_deref())
-    }
-
-    pub(super) fn layer(&self) -> Layer {
-        let mut layer = Layer {
-            backend: self.backend.clone(),
-            model: self.model.clone(),
-            budget: self.budget,
-            topology: self.topology,
-            judges: self.judges,
-            repo: self.repo.clone(),
-            runs_dir: self.runs_dir.clone(),
-            skills_dir: self.skills_dir.clone(),
-            connectors: self.connectors.clone(),
-            ..Layer::default()
-        };
-        let architect = |side| RoleKey::Seat(Role::Architect(side));
-        for (key, backend, model, policy) in [
-            (architect(Side::A), &self.architect_a, &self.model_architect_a, self.policy_architect_a),
-            (architect(Side::B), &self.architect_b, &self.model_architect_b, self.policy_architect_b),
-            (RoleKey::Seat(Role::Critic), &self.critic, &self.model_critic, self.policy_critic),
-            (RoleKey::Seat(Role::Economist), &self.economist, &self.model_economist, self.policy_economist),
-            (RoleKey::Judges, &self.judge, &self.model_judge, self.policy_judge),
-        ] {
-            let role = layer.role_mut(key);
-            (role.backend, role.model, role.policy) = (backend.clone(), model.clone(), policy);
-        }
-        for &(key, usd) in &self.cap {
-            layer.role_mut(key).cap = Some(usd);
-        }
-        layer
-    }
 }

@@ -2,7 +2,7 @@
 
 use color_eyre::Result;
 
-use super::args::PlanArgs;
+use super::plan_args::PlanArgs;
 use super::{Exit, console, models};
 use crate::config::Host;
 
@@ -18,7 +18,7 @@ pub(super) async fn config(host: &Host, args: &PlanArgs) -> Result<Exit> {
     let rows: Vec<_> = states
         .iter()
         .map(|state| {
-            let ready = if state.models.is_ok() { "ready: " } else { "" };
+            let ready = if state.has_models() { "ready: " } else { "" };
             [state.name.clone(), format!("{ready}{}", state.summary())]
         })
         .collect();

@@ -14,7 +14,7 @@ pub(super) async fn demo(host: &Host, args: &DemoArgs) -> Result<Exit> {
     let style = Style::Cockpit.possible_with(args.flow);
     let settings = Settings::from_flags(host, Layer { runs_dir: args.runs_dir.clone(), ..Layer::default() });
     let repo = DemoRepo::unpack()?;
-    let plan = Plan { pause: style.pauses(args.flow), ..settings.demo_plan(repo.path()) };
+    let plan = Plan { pause: style.pauses(args.flow), ..settings.demo_plan(repo.path())? };
     let resources = resources(&plan, style)?;
     Front::new(host, style, args.flow)?.start(&settings, plan, resources).await
 }

@@ -25,6 +25,7 @@ pub(super) fn dry_run(settings: &Settings, plan: &Plan) -> Result<Exit> {
         )
     });
     let facts = seating.prices.iter().map(|prices| ("Prices", prices.clone())).chain(seating.extras.clone());
+    let facts = facts.chain(plan.constraints.iter().map(|constraint| ("Must", constraint.clone())));
     console::out(&format!(
         "=== Agent Configuration ===\n  repo: {}\n{}{}  Total worst-case: {} (capped by --budget {})\n  Effective cap: {}\n",
         seating.repo,

@@ -6,13 +6,14 @@ use color_eyre::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::args::FlowArgs;
+use super::export;
 use super::progress::{Halt, Progress};
 use super::{Exit, console, diagnostics, signals};
 use crate::config::{ConfigError, Host, Settings};
 use crate::engine::{Engine, Handle, Resources};
 use crate::report::{self, Decision};
 use crate::run::{Plan, RunState, Status};
-use crate::store::{Index, RunFolder};
+use crate::store::{Index, Journal, RunFolder};
 use crate::text;
 use crate::tui::{Cockpit, Stay};
 
@@ -78,12 +79,17 @@ impl<'a> Front<'a> {
             warn_of_fit(&plan);
         }
         let (folder, journal) = RunFolder::create(&settings.runs_dir(), plan)?;
+        self.enlist(&folder, &journal);
+        let engine = Engine::new(folder, journal, resources, self.stop_token());
+        self.attend(engine, 0).await
+    }
+
+    /// Adds a new run to the user's index.
+    pub(super) fn enlist(&self, folder: &RunFolder, journal: &Journal<RunState>) {
         let started_at = journal.read(|state| state.started_at);
         if let Err(error) = Index::in_folder(self.host.data_dir.as_deref()).add(folder.path(), started_at) {
             tracing::warn!(%error, "the run is not in the index");
         }
-        let engine = Engine::new(folder, journal, resources, self.stop_token());
-        self.attend(engine, 0).await
     }
 
     /// Runs `engine` to its end. The user has already `seen` so many of its events.
@@ -99,14 +105,15 @@ impl<'a> Front<'a> {
         running.await.map_err(|_| diagnostics::last_panic())??;
         shown?;
 
-        let exit = print_ending(&handle.state(), handle.folder(), self.style, self.flow);
+        let exit = print_ending(&handle.state(), handle.folder().path(), self.style, self.flow);
         Ok(if exit == Exit::Paused && self.interrupt.is_cancelled() { Exit::Interrupted } else { exit })
     }
 
     async fn show_cockpit(&mut self, handle: &Handle, stay: Stay) -> Result<()> {
         let mut cockpit =
             self.cockpit.take().map_or_else(|| Cockpit::open(self.host, self.interrupt.clone()), Ok)?;
-        Ok(cockpit.follow(handle, stay).await?)
+        let adr_root = export::adr_root(self.host, &handle.state(), handle.folder());
+        Ok(cockpit.follow(handle, stay, &adr_root).await?)
     }
 
     async fn show_progress(&mut self, handle: &Handle, seen: u64) -> Result<()> {
@@ -196,5 +203,6 @@ fn findings(state: &RunState) -> String {
         let (attack, wording) = (&finding.attack, text::one_line(&finding.attack.wording.to_string()));
         format!("\n{} {} → {}\n  {wording}\n", finding.id, attack.severity, attack.target)
     });
-    proposals.chain(findings).collect()
+    let warnings = state.comparison_warnings().into_iter().map(|warning| format!("! {warning}\n"));
+    proposals.chain(warnings).chain(findings).collect()
 }

@@ -1,15 +1,20 @@
 //! The commands. This module connects the others, and holds no rules of a review.
 
 mod args;
+mod compare;
 mod config;
 mod console;
 mod demo;
 mod diagnostics;
 mod dry_run;
+mod export;
+mod fork;
 mod front;
 mod init;
 mod models;
+mod plan_args;
 mod progress;
+mod replan;
 mod resume;
 mod review;
 mod signals;
@@ -66,6 +71,11 @@ fn start(cli: Cli) -> Result<Exit> {
             (Some(Command::Init { brief, out, review }), _) => {
                 init::init(&host, brief.as_deref(), out, &review).await
             }
+            (Some(Command::Fork(args)), _) => fork::fork(&host, &args).await,
+            (Some(Command::Compare { runs, json, place }), _) => {
+                compare::compare(&host, &runs, json, &place).await
+            }
+            (Some(Command::Export(args)), _) => export::export(&host, &args),
             (Some(Command::Models(args)), _) => models::models(&host, &args).await,
             (Some(Command::Config(args)), _) => config::config(&host, &args).await,
         }

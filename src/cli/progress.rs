@@ -34,7 +34,11 @@ impl Progress {
     pub(super) fn new(handle: &Handle, seen: u64, json: bool) -> Result<Self, StoreError> {
         let run = handle.follow()?;
         let plan = &run.state.plan;
-        console::err(&format!("Reviewing \"{}\" in {}\n", plan.brief.title, handle.folder().display()));
+        console::err(&format!(
+            "Reviewing \"{}\" in {}\n",
+            plan.brief.title,
+            handle.folder().path().display()
+        ));
         if plan.scripted {
             console::err(&format!("{SCRIPTED_NOTICE}\n"));
         }

@@ -23,6 +23,21 @@ pub(crate) fn read_brief(path: &Path) -> Result<Brief, ConfigError> {
     Ok(brief_from(text, &name))
 }
 
+/// A design of the user's own. `status-quo` needs no file.
+pub(super) fn read_option(path: &Path) -> Result<Brief, ConfigError> {
+    if path == Path::new("status-quo") && !path.exists() {
+        return Ok(brief_from(include_str!("../../assets/prompts/status_quo.md").into(), "the status quo"));
+    }
+    let text = read_text("option", path)?;
+    if text.trim().is_empty() {
+        return Err(ConfigError::Invalid(format!(
+            "the option {} is empty; describe your design in it",
+            path.display()
+        )));
+    }
+    Ok(brief_from(text, &path.file_stem().unwrap_or_default().to_string_lossy()))
+}
+
 /// Its title is its first top-level heading, or else `name`.
 pub(crate) fn brief_from(text: String, name: &str) -> Brief {
     use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};

@@ -38,6 +38,20 @@ impl Settings {
             self.row("roles.rebuttal.cap", self.lowest_cap(RoleKey::Rebuttals), |layer| rebuttals(layer).cap),
         );
         rows.push(self.row("roles.rebuttal.policy", self.rebuttal_policy(), |layer| rebuttals(layer).policy));
+        for criterion in self.rubric().map(|rubric| rubric.criteria).unwrap_or_default() {
+            let is_set = |layer: &Layer| {
+                (layer.criteria.is_some() || layer.weights.contains_key(&criterion.key))
+                    .then_some(criterion.weight)
+            };
+            rows.push(self.row(&format!("weights.{}", criterion.key), criterion.weight, is_set));
+        }
+        for layer in &self.layers {
+            rows.extend(layer.must.iter().map(|text| Explained {
+                key: "must".into(),
+                value: text.clone(),
+                source: layer.source.to_string(),
+            }));
+        }
         let mut priced: Vec<_> = self.layers.iter().flat_map(|layer| layer.prices.keys()).collect();
         priced.sort();
         priced.dedup();

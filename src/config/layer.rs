@@ -9,8 +9,10 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::rubric::{CriterionLayer, Weight};
 use crate::backend::Server;
 use crate::budget::{Price, Usd};
+use crate::review::BySide;
 use crate::review::{Policy, Role, Topology};
 use crate::run::Effort;
 
@@ -30,6 +32,14 @@ pub(crate) struct Layer {
     pub(crate) skills_dir: Option<PathBuf>,
     pub(crate) connectors: Option<PathBuf>,
     pub(crate) idle_timeout: Option<Seconds>,
+    #[serde(default, alias = "constraints")]
+    pub(crate) must: Vec<String>,
+    pub(crate) criteria: Option<Vec<CriterionLayer>>,
+    #[serde(default)]
+    pub(crate) weights: BTreeMap<String, Weight>,
+    /// Only flags give these.
+    #[serde(skip)]
+    pub(crate) options: BySide<Option<PathBuf>>,
     #[serde(default)]
     pub(crate) roles: BTreeMap<RoleKey, RoleLayer>,
     #[serde(default)]
@@ -88,7 +98,7 @@ pub(crate) enum Source {
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Flag => f.write_str("flag"),
+            Self::Flag => f.write_str("a flag"),
             Self::Environment => f.write_str("the environment"),
             Self::File(path) => path.display().fmt(f),
             Self::Default => f.write_str("default"),

@@ -79,9 +79,8 @@ impl Settings {
         }
     }
 
-    /// On resume only a flag changes a cap.
     fn cap(&self, field: impl Fn(&Layer) -> Option<Usd>, frozen: Option<Cap>, default: Usd) -> Cap {
-        let chosen = if frozen.is_some() { self.layers.first().and_then(field) } else { self.first(field) };
+        let chosen = self.fresh_layers().iter().find_map(field);
         chosen.map(|usd| Cap { usd, chosen: true }).or(frozen).unwrap_or(Cap { usd: default, chosen: false })
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::brief::read_option;
 use super::layer::{Layer, RoleKey, Source};
 use super::survey::Survey;
 use super::{ConfigError, Host, connectors, environment, prices, skills, sources};
@@ -12,10 +13,10 @@ use crate::agent::Connection;
 use crate::backend::Demo;
 use crate::budget::{PriceTable, Usd};
 use crate::engine::Resources;
-use crate::review::{Aliases, BySide, Policy, Role, Rubric, Side, Topology};
+use crate::review::{Aliases, BySide, Policy, Role, Side, Topology};
 use crate::run::{Brief, Connectors, Plan, Seat};
 use crate::text::listed;
-use crate::tools::{Connector, Repo};
+use crate::tools::{Connector, Git, Repo};
 
 const DEFAULT_BUDGET: Usd = Usd::cents(300);
 const DEFAULT_JUDGES: u8 = 3;
@@ -26,6 +27,8 @@ pub(crate) struct Settings {
     /// project's `.env` and `archmesh.toml`, the user's file.
     pub(super) layers: Vec<Layer>,
     pub(super) frozen: Option<Plan>,
+    /// How many layers are over those of `frozen`.
+    over_frozen: usize,
     config_path: Option<PathBuf>,
     pub(super) refreshed_prices: Option<PriceTable>,
     /// What each backend said, for those that have been asked.
@@ -86,6 +89,7 @@ impl Settings {
             host: host.clone(),
             layers: vec![flags],
             frozen: None,
+            over_frozen: 1,
             config_path: None,
             refreshed_prices: None,
             surveys: RefCell::default(),
@@ -95,9 +99,20 @@ impl Settings {
 
     /// Puts the choices that a run froze just below the flags.
     pub(crate) fn resuming(mut self, plan: Plan) -> Self {
-        self.layers.insert(1, sources::frozen(&plan));
+        self.layers.insert(self.over_frozen, sources::frozen(&plan));
         self.frozen = Some(plan);
         self
+    }
+
+    /// Like [`Self::resuming`], but a file given by `--config` is also over the frozen choices.
+    pub(crate) fn forking(mut self, plan: Plan) -> Self {
+        self.over_frozen = 1 + usize::from(self.config_path.is_some());
+        self.resuming(plan)
+    }
+
+    /// The layers that may change what a run has frozen.
+    pub(super) fn fresh_layers(&self) -> &[Layer] {
+        if self.frozen.is_some() { &self.layers[..self.over_frozen] } else { &self.layers }
     }
 
     pub(super) fn first<T>(&self, field: impl Fn(&Layer) -> Option<T>) -> Option<T> {
@@ -115,7 +130,12 @@ impl Settings {
     pub(crate) fn plan(&mut self, brief: Brief, repo: RepoChoice<'_>) -> Result<Plan, ConfigError> {
         let seats =
             self.roles().map(|role| Ok((role, self.seat(role)?))).collect::<Result<_, ConfigError>>()?;
-        let mut plan = Plan { repo: self.repo(repo)?, ..self.plan_with(brief, seats) };
+        let mut plan = Plan { repo: self.repo(repo)?, ..self.plan_with(brief, seats)? };
+        for side in Side::BOTH {
+            if let Some(file) = self.chosen_path(|layer| layer.options[side].clone()) {
+                plan.options[side] = Some(read_option(&file)?);
+            }
+        }
         if let Some(folder) = self.chosen_path(|layer| layer.skills_dir.clone()) {
             plan.skills = skills::read(&folder, &mut self.warnings)?;
         }
@@ -130,17 +150,14 @@ impl Settings {
     }
 
     /// The demo's plan, reading its bundled repository at `repo`.
-    pub(crate) fn demo_plan(&self, repo: &Path) -> Plan {
+    pub(crate) fn demo_plan(&self, repo: &Path) -> Result<Plan, ConfigError> {
         let seat = |role| Seat {
             price: Demo::price(),
             ..self.seat_for(role, Demo::NAME.into(), Demo::MODEL.into())
         };
         let brief = super::brief_from(Demo::BRIEF.into(), "Demo");
-        Plan {
-            repo: Some(repo.to_owned()),
-            scripted: true,
-            ..self.plan_with(brief, self.roles().map(|role| (role, seat(role))).collect())
-        }
+        let plan = self.plan_with(brief, self.roles().map(|role| (role, seat(role))).collect())?;
+        Ok(Plan { repo: Some(repo.to_owned()), scripted: true, ..plan })
     }
 
     /// Connects to what `plan` names. This is where a missing key is found.
@@ -162,12 +179,16 @@ impl Settings {
             .into_iter()
             .flatten()
             .map(|listed| (listed.spec.name.clone(), Arc::new(Connector::new(listed.spec))));
-        Ok(Resources { connections, repo: open_repo(plan)?, connectors: connectors.collect() })
+        let git = self
+            .host
+            .find_program("git")
+            .map(|program| Git { program, home: self.host.variable("HOME").map(Into::into) });
+        Ok(Resources { connections, repo: open_repo(plan)?, git, connectors: connectors.collect() })
     }
 
     pub(crate) fn demo_resources(plan: &Plan, demo: Demo) -> Result<Resources, ConfigError> {
         let connections = [(Demo::NAME.to_owned(), Connection::new(Box::new(demo), 16))].into();
-        Ok(Resources { connections, repo: open_repo(plan)?, connectors: BTreeMap::new() })
+        Ok(Resources { connections, repo: open_repo(plan)?, ..Resources::default() })
     }
 
     pub(super) fn judges(&self) -> u8 {
@@ -186,12 +207,11 @@ impl Settings {
         self.first(|layer| layer.roles.get(&RoleKey::Rebuttals)?.policy).unwrap_or(Policy::Analysis)
     }
 
-    /// On resume only a flag changes a path.
     fn chosen_path(&self, field: impl Fn(&Layer) -> Option<PathBuf>) -> Option<PathBuf> {
-        if self.frozen.is_some() { self.layers.first().and_then(field) } else { self.first(field) }
+        self.fresh_layers().iter().find_map(field)
     }
 
-    fn plan_with(&self, brief: Brief, seats: BTreeMap<Role, Seat>) -> Plan {
+    fn plan_with(&self, brief: Brief, seats: BTreeMap<Role, Seat>) -> Result<Plan, ConfigError> {
         let mandate = |side| {
             let bundled = match side {
                 Side::A => include_str!("../../assets/prompts/mandate_a.md"),
@@ -202,13 +222,15 @@ impl Settings {
             chosen.as_deref().unwrap_or(bundled).trim().to_owned()
         };
         let frozen = self.frozen.as_ref();
-        Plan {
+        Ok(Plan {
             repo: None,
             seats,
             rebuttal_policy: self.rebuttal_policy(),
             mandates: BySide::from_fn(mandate),
             topology: self.topology(),
-            rubric: frozen.map_or_else(Rubric::default, |plan| plan.rubric.clone()),
+            rubric: self.rubric()?,
+            constraints: self.constraints(&brief)?,
+            options: frozen.map(|plan| plan.options.clone()).unwrap_or_default(),
             budget: self.budget(),
             prices_as_of: self.prices_as_of(),
             pause: frozen.is_some_and(|plan| plan.pause),
@@ -221,7 +243,7 @@ impl Settings {
             connectors: frozen.and_then(|plan| plan.connectors.clone()),
             scripted: false,
             brief,
-        }
+        })
     }
 
     fn repo(&self, choice: RepoChoice<'_>) -> Result<Option<PathBuf>, ConfigError> {

@@ -37,8 +37,13 @@ impl BackendState {
         Self { name: name.into(), hold: Hold::Hard, models: Err(error.to_string()) }
     }
 
+    pub(crate) fn has_models(&self) -> bool {
+        self.models.as_ref().is_ok_and(|models| !models.is_empty())
+    }
+
     pub(crate) fn summary(&self) -> String {
         match &self.models {
+            Ok(models) if models.is_empty() => "answers, but lists no models".into(),
             Ok(models) => format!("{}, {} cap", crate::text::counted(models.len(), "model"), self.hold),
             Err(reason) => reason.clone(),
         }

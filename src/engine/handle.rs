@@ -1,16 +1,15 @@
 //! How the cockpit and other readers follow and steer a run.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use crate::run::{Command, Event, Fold, Record, Refusal, RunState};
-use crate::store::{Feed, Journal, StoreError};
+use crate::store::{Feed, Journal, RunFolder, StoreError};
 
 #[derive(Clone)]
 pub(crate) struct Handle {
-    pub(super) folder: PathBuf,
+    pub(super) folder: Arc<RunFolder>,
     pub(super) journal: Arc<Journal<RunState>>,
     pub(super) stop: CancellationToken,
     pub(super) ended: CancellationToken,
@@ -25,7 +24,7 @@ pub(crate) enum CommandError {
 }
 
 impl Handle {
-    pub(crate) fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &RunFolder {
         &self.folder
     }
 
@@ -45,7 +44,13 @@ impl Handle {
     }
 
     pub(crate) fn send(&self, command: Command) -> Result<(), CommandError> {
-        self.journal.record_if(|state| Ok((state.admit(command)?, ())))
+        let is_last_word = matches!(command, Command::SignOff(_));
+        self.journal.record_if(|state| Ok::<_, CommandError>((state.admit(command)?, ())))?;
+        // The engine, which keeps the files up to date, has ended by then.
+        if is_last_word {
+            self.folder.publish(&self.journal)?;
+        }
+        Ok(())
     }
 
     /// Ends all spending at once. The run can be resumed.

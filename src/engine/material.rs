@@ -4,9 +4,10 @@
 
 use serde_json::{Value, json};
 
+use crate::review::{Citation, Proposal};
 use crate::review::{Disguise, Finding, Order, Side, Step, Task};
 use crate::run::RunState;
-use crate::text::clip;
+use crate::text::{clip, one_line};
 
 /// How much of each model-written answer to keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +55,9 @@ impl Material<'_> {
         let order = match self.task {
             Task::Proposal { .. } => return Vec::new(),
             Task::Scores { order, .. } => order,
-            Task::Critique { .. } | Task::Rebuttal { .. } => Order::starting_with(Side::A),
+            Task::Critique { .. } | Task::Rebuttal { .. } | Task::Hybrid { .. } => {
+                Order::starting_with(Side::A)
+            }
         };
         order.arrange(&self.state.sides())
     }
@@ -62,9 +65,11 @@ impl Material<'_> {
     /// Each proposal, with as much of the debate about it as the task's step may see.
     pub(super) fn proposals(&self, detail: Detail) -> Vec<Value> {
         let entry = |side: Side| {
+            let proposal = self.state.proposal(side);
             json!({
                 "token": self.disguise.aliases().token(side),
-                "proposal": detail.apply(json!(self.state.proposal(side)), &|text| self.disguise.hide_names(text)),
+                "proposal": detail.apply(json!(proposal.map(Proposal::without_evidence)), &|text| self.disguise.hide_names(text)),
+            "evidence": self.evidence(proposal.map_or(&[], |proposal| &proposal.evidence), detail),
                 "findings": self.findings(side, detail),
                 "objections": detail.apply(self.objections(side), &|text| self.disguise.hide(text)),
             })
@@ -100,9 +105,17 @@ impl Material<'_> {
             "severity": finding.attack.severity,
             "claim": own_detail.apply(json!(finding.attack.wording.claim), &hide),
             "remedy": own_detail.apply(json!(finding.attack.wording.remedy), &hide),
-            "presses": detail.apply(presses.map(|press| json!(press.argument)).collect(), &hide),
+            "evidence": self.evidence(&finding.attack.evidence, detail),
+        "presses": detail.apply(presses.map(|press| json!(press.argument)).collect(), &hide),
             "responses": detail.apply(responses.map(|response| json!(response)).collect(), &hide),
         })
+    }
+
+    /// Marks and quotes, but none of the source around them.
+    fn evidence(&self, citations: &[Citation], detail: Detail) -> Value {
+        let entry = |citation: &Citation| json!({"mark": citation.mark.to_string(), "place": citation.place(), "quote": citation.quote, "claim": citation.claim});
+        // A line of its own could pass for a mark that code had set.
+        detail.apply(citations.iter().map(entry).collect(), &|text| one_line(&self.disguise.hide_names(text)))
     }
 
     fn objections(&self, side: Side) -> Value {

@@ -13,21 +13,23 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use handle::{Follower, Handle};
+pub(crate) use handle::{CommandError, Follower, Handle};
 
 use crate::agent::{self, Connection, Job};
 use crate::budget::{CallId, Usd};
-use crate::review::{Task, Verdict};
+use crate::review::{Step, Task};
 use crate::run::{CallEvent, Event, Plan, RunState, SkipReason, Status};
 use crate::store::{Journal, RunFolder, StoreError};
-use crate::tools::{Connector, Repo, Toolbox};
+use crate::tools::{Connector, Git, Repo, Toolbox};
 use prompt::Prompt;
 
 /// What a plan's names stand for.
+#[derive(Default)]
 pub(crate) struct Resources {
     /// One for each backend that a seat names.
     pub(crate) connections: BTreeMap<String, Connection>,
     pub(crate) repo: Option<Arc<Repo>>,
+    pub(crate) git: Option<Git>,
     pub(crate) connectors: BTreeMap<String, Arc<Connector>>,
 }
 
@@ -39,7 +41,7 @@ impl Resources {
 }
 
 pub(crate) struct Engine {
-    folder: RunFolder,
+    folder: Arc<RunFolder>,
     journal: Arc<Journal<RunState>>,
     resources: Resources,
     stop: CancellationToken,
@@ -54,7 +56,13 @@ impl Engine {
         resources: Resources,
         stop: CancellationToken,
     ) -> Self {
-        Self { folder, journal: Arc::new(journal), resources, stop, ended: CancellationToken::new() }
+        Self {
+            folder: Arc::new(folder),
+            journal: Arc::new(journal),
+            resources,
+            stop,
+            ended: CancellationToken::new(),
+        }
     }
 
     /// Goes on under `plan`, and closes the books on what a crash left open.
@@ -73,7 +81,7 @@ impl Engine {
 
     pub(crate) fn handle(&self) -> Handle {
         Handle {
-            folder: self.folder.path().to_owned(),
+            folder: Arc::clone(&self.folder),
             journal: Arc::clone(&self.journal),
             stop: self.stop.clone(),
             ended: self.ended.clone(),
@@ -88,6 +96,10 @@ impl Engine {
     }
 
     async fn drive(&self) -> Result<(), StoreError> {
+        if self.journal.read(|state| state.status == Status::Completed) {
+            return Ok(());
+        }
+
         while !self.stop.is_cancelled() {
             if self.journal.read(RunState::awaits_human) {
                 self.journal.record(Event::Paused)?;
@@ -99,17 +111,27 @@ impl Engine {
             }
             let calls = self.journal.read(RunState::next_calls);
             if calls.is_empty() {
-                let verdict = self.journal.read(|state| Verdict::reach(&state.plan.rubric, &state.ballots()));
+                let verdict = self.journal.read(RunState::conclude);
                 return self.journal.record(Event::Finished { verdict });
             }
             self.folder.publish(&self.journal)?;
-            self.step(calls).await?;
+            let is_first = calls.iter().any(|(task, _)| task.step() == Step::Proposals);
+            let (stepped, inspected) = tokio::join!(self.step(calls), async {
+                if is_first { self.inspect().await } else { Ok(()) }
+            });
+            stepped.and(inspected)?;
         }
         // A run that is left at its pause is still paused.
         match self.journal.read(|state| state.status) {
             Status::Paused => Ok(()),
             _ => self.journal.record(Event::Canceled),
         }
+    }
+
+    async fn inspect(&self) -> Result<(), StoreError> {
+        let Resources { repo: Some(repo), git: Some(git), .. } = &self.resources else { return Ok(()) };
+        let revision = self.stop.run_until_cancelled(git.revision(repo)).await.flatten();
+        revision.map_or(Ok(()), |revision| self.journal.record(Event::Inspected { revision }))
     }
 
     async fn save(&self) -> Result<(), StoreError> {
@@ -153,7 +175,13 @@ impl Engine {
             room: plan.output_room(task),
             schema_name: form.name(),
             shape: form.shape(&prompt.disguise),
-            accept: &|raw| form.read(raw, &prompt.disguise).map(|answer| Event::Answered { call, answer }),
+            accept: &|raw| {
+                let mut answer = form.read(raw, &prompt.disguise)?;
+                if let Some(repo) = &self.resources.repo {
+                    answer.citations_mut().into_iter().for_each(|citation| repo.check(citation));
+                }
+                Ok(Event::Answered { call, answer })
+            },
         };
         agent::call(&self.journal, job, &self.stop).await
     }

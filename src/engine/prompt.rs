@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::material::{Detail, Material};
 use crate::review::{Disguise, Form, Role, Task};
+use crate::review::{Side, Tally};
 use crate::run::RunState;
 
 pub(super) const SYSTEM: &str = include_str!("../../assets/prompts/system.md");
@@ -22,6 +23,8 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         templates.add_filter("quoted", quoted);
         templates.add_template("material", include_str!("../../assets/prompts/material.md"))?;
         templates.add_template("proposal", include_str!("../../assets/prompts/proposal.md"))?;
+        templates.add_template("fields", include_str!("../../assets/prompts/fields.md"))?;
+        templates.add_template("hybrid", include_str!("../../assets/prompts/hybrid.md"))?;
         templates.add_template("critique", include_str!("../../assets/prompts/critique.md"))?;
         templates.add_template("defence", include_str!("../../assets/prompts/defence.md"))?;
         templates.add_template("press", include_str!("../../assets/prompts/press.md"))?;
@@ -34,7 +37,8 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
 /// Keeps quoted material from closing the tag that it stands in.
 fn quoted(text: &str) -> String {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)<(/?(?:brief|proposal|findings|objections)\b)").expect("the pattern is tested")
+        Regex::new(r"(?i-u)<(/?(?:brief|design|proposal|findings|objections)\b)")
+            .expect("the pattern is tested")
     });
     TAG.replace_all(text, "&lt;$1").into_owned()
 }
@@ -62,17 +66,21 @@ impl<'a> Prompt<'a> {
     }
 
     pub(super) fn form(&self) -> Form<'a> {
+        let (plan, cites) = (&self.state.plan, self.state.plan.reads_repo(self.task));
         match self.task {
-            Task::Proposal { .. } => Form::Proposal,
-            Task::Critique { .. } => Form::Critique { proposals: self.material().sides() },
+            Task::Proposal { .. } => Form::Proposal { cites },
+            Task::Hybrid { .. } => Form::Hybrid,
+            Task::Critique { .. } => Form::Critique { proposals: self.material().sides(), cites },
             Task::Rebuttal { by, against } => {
                 let findings = self.state.findings_open_to(by, against);
                 let rival = against.side().filter(|&side| self.state.proposal(side).is_some());
                 if by.side().is_some() { Form::Defence { findings, rival } } else { Form::Press { findings } }
             }
-            Task::Scores { .. } => {
-                Form::Scores { proposals: self.material().sides(), rubric: &self.state.plan.rubric }
-            }
+            Task::Scores { .. } => Form::Scores {
+                proposals: self.material().sides(),
+                rubric: &plan.rubric,
+                constraints: plan.constraints.len(),
+            },
         }
     }
 
@@ -90,13 +98,18 @@ impl<'a> Prompt<'a> {
         let (plan, role) = (&self.state.plan, self.task.role());
         let token = |side| plan.aliases.token(side);
         let (template, open, rival) = match self.form() {
-            Form::Proposal => ("proposal", Vec::new(), None),
+            Form::Proposal { .. } => ("proposal", Vec::new(), None),
+            Form::Hybrid => ("hybrid", Vec::new(), None),
             Form::Critique { .. } => ("critique", Vec::new(), None),
             Form::Defence { findings, rival } => ("defence", findings, rival),
             Form::Press { findings } => ("press", findings, None),
             Form::Scores { .. } => ("scores", Vec::new(), None),
         };
+        let cites = |entry: &serde_json::Value| entry["evidence"][0].is_object();
+        let findings = proposals.iter().filter_map(|entry| entry["findings"].as_array()).flatten();
         let context = json!({
+        "constraints": plan.constraints, "has_evidence": proposals.iter().chain(findings).any(cites),
+        "option": plan.option_for(self.task).map(|option| option.text.trim()), "strengths": self.strengths(),
             "brief": plan.brief.text.trim(),
             "proposals": proposals,
             "subject": if proposals.len() > 1 { "either proposal" } else { "this proposal" },
@@ -116,6 +129,16 @@ impl<'a> Prompt<'a> {
             Some(skills) => format!("{prompt}\n\nROLE SKILLS:\n{skills}"),
             None => prompt,
         }
+    }
+
+    /// Where each proposal leads, for the hybrid.
+    fn strengths(&self) -> Option<[serde_json::Value; 2]> {
+        let (plan, ballots) = (&self.state.plan, self.task.is_hybrid().then(|| self.state.ballots())?);
+        let strengths = Tally::complementary_strengths(&plan.rubric, &ballots)?;
+        Some(Side::BOTH.map(|side| {
+            let criteria: Vec<_> = strengths[side].iter().map(|criterion| &criterion.name).collect();
+            json!({"token": plan.aliases.token(side), "criteria": criteria})
+        }))
     }
 
     fn material(&self) -> Material<'_> {

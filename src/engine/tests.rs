@@ -33,7 +33,7 @@ impl Backend for Buggy {
 #[tokio::test]
 async fn a_role_that_panics_is_skipped_and_charged_and_the_run_goes_on() {
     let (repo, runs) = (DemoRepo::unpack().unwrap(), tempfile::tempdir().unwrap());
-    let plan = Settings::from_flags(&Host::default(), Layer::default()).demo_plan(repo.path());
+    let plan = Settings::from_flags(&Host::default(), Layer::default()).demo_plan(repo.path()).unwrap();
     let demo = || Demo::new(&plan.aliases, Pace::Instant);
     let mut resources = Settings::demo_resources(&plan, demo()).unwrap();
     resources.connections.insert(Demo::NAME.into(), Connection::new(Box::new(Buggy(demo())), 16));

@@ -36,6 +36,8 @@ pub(crate) struct Line<'a> {
     estimated: bool,
     /// The cost of a `soft` call is a list-price equivalent.
     hold: Hold,
+    /// It was made, and paid for, by the run that this one was forked from.
+    inherited: bool,
 }
 
 impl<'a> Bill<'a> {
@@ -60,6 +62,7 @@ impl<'a> Bill<'a> {
             requests: call.requests,
             estimated: call.estimated,
             hold: call.hold,
+            inherited: call.inherited,
         });
         let total = state.ledger.total();
         Self {
@@ -78,7 +81,7 @@ pub(crate) fn usage_table(state: &RunState) -> String {
     let rows = bill.calls.iter().map(|line| {
         let Line { round, call, usd, .. } = line;
         let (input, output) = (thousands(line.input_tokens), thousands(line.output_tokens));
-        let skipped = if line.status == "skipped" { "  skipped" } else { "" };
+        let skipped = match line.status { "skipped" => "  skipped", _ if line.inherited => "  reused", _ => "" };
         let estimated = if line.estimated { "  estimated" } else { "" };
         let soft = if line.hold == Hold::Soft { "  list-price equivalent" } else { "" };
 let model = one_line(line.model);

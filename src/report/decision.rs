@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::review::{
-    Finding, Outcome, Proposal, Response, Severity, Side, Stance, Tally, Verdict, WINNING_MARGIN,
-};
+use super::diagram::Diagram;
+use super::{ConstraintRow, Fate, grounds};
+use crate::review::{Compliance, Outcome, Proposal, Side, SignOff, Tally, Verdict, WINNING_MARGIN};
 use crate::run::{Entry, RunState};
 use crate::text::{counted, listed, rounded};
 
@@ -12,15 +12,21 @@ use crate::text::{counted, listed, rounded};
 pub(crate) struct Decision<'a> {
     pub(crate) headline: String,
     pub(crate) explanation: String,
+    pub(crate) sign_off: Option<String>,
+    /// Those against the winner, or against either proposal when there is none.
+    pub(crate) blockers: Vec<Fate<'a>>,
+    pub(crate) constraints: Vec<ConstraintRow>,
+    pub(crate) firmness: Vec<Remark>,
     /// Reasons to trust the verdict less.
     pub(crate) caveats: Vec<String>,
-    /// The winner, or both proposals when there is none. The leader comes first.
+    /// What was chosen, or both proposals when nothing was. The leader comes first.
     pub(crate) featured: Vec<Featured<'a>>,
-    pub(crate) runner_up: Option<Featured<'a>>,
+    pub(crate) runners_up: Vec<Featured<'a>>,
     /// What the judges say would change their minds.
     pub(crate) tests: Vec<Remark>,
     pub(crate) dissent: Vec<Remark>,
-    pub(crate) interventions: Vec<&'a Finding>,
+    pub(crate) ledger: Vec<Fate<'a>>,
+    pub(crate) interventions: Vec<Fate<'a>>,
     /// Said when there are no interventions.
     pub(crate) review_note: &'static str,
     pub(crate) skipped: Vec<Remark>,
@@ -28,19 +34,16 @@ pub(crate) struct Decision<'a> {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Featured<'a> {
-    pub(crate) side: Side,
+    /// `None` for the hybrid.
+    pub(crate) side: Option<Side>,
     pub(crate) name: String,
     pub(crate) proposal: &'a Proposal,
+    diagram: Diagram,
+    mermaid: String,
     /// Conceded, disputed or unanswered, the gravest first.
     pub(crate) open: Vec<Fate<'a>>,
     /// The architect's changes for these are part of the design that was scored.
     pub(crate) mitigated: Vec<Fate<'a>>,
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct Fate<'a> {
-    pub(crate) finding: &'a Finding,
-    pub(crate) response: Option<&'a Response>,
 }
 
 #[derive(Debug, Serialize)]
@@ -52,25 +55,39 @@ pub(crate) struct Remark {
 impl<'a> Decision<'a> {
     pub(crate) fn of(state: &'a RunState, verdict: &Verdict) -> Self {
         let lead = verdict.winner.or(verdict.leader).unwrap_or(Side::A);
-        let mut featured: Vec<_> =
-            [lead, lead.other()].into_iter().filter_map(|side| feature(state, side)).collect();
-        let runner_up = featured.pop_if(|last| verdict.winner.is_some_and(|winner| last.side != winner));
+        let chosen = match state.sign_off {
+            Some(SignOff::Overridden { chosen, .. }) => Some(chosen),
+            _ => verdict.winner,
+        };
+        let proposals = [lead, lead.other()].into_iter().filter_map(|side| feature(state, side));
+        let (featured, runners_up): (Vec<_>, Vec<_>) = proposals
+            .chain(state.hybrid().map(|hybrid| Featured::new(None, "The hybrid".into(), hybrid)))
+            .partition(|featured| {
+                featured.side == chosen || (chosen.is_none() && verdict.outcome != Outcome::Hybrid)
+            });
         let (headline, explanation) = outcome(state, verdict);
         let skips = state.current_calls().filter_map(|call| Some((call.task, call.skip()?)));
+        let constraints = grounds::constraints(state, verdict);
+        let is_candidate = |fate: &Fate<'_>| chosen.is_none_or(|side| fate.finding.attack.target == side);
         Self {
             headline,
             explanation,
-            caveats: caveats(state, verdict),
+            sign_off: state.sign_off.as_ref().map(|sign_off| match sign_off {
+                SignOff::Accepted => "The engineer accepted this verdict.".into(),
+                SignOff::Overridden { chosen, reason } => {
+                    format!("The engineer overrode this verdict, and chose Proposal {chosen}: {reason}")
+                }
+            }),
+            blockers: Fate::all(state).filter(Fate::is_open_blocker).filter(is_candidate).collect(),
+            caveats: caveats(state, verdict, &constraints),
+            constraints,
+            firmness: grounds::firmness(state, verdict),
             featured,
-            runner_up,
+            runners_up,
             tests: tests(state),
             dissent: verdict.winner.or(verdict.leader).map(|lead| dissent(state, lead)).unwrap_or_default(),
-            interventions: state
-                .findings
-                .all()
-                .iter()
-                .filter(|finding| finding.is_touched_by_human())
-                .collect(),
+            ledger: Fate::all(state).collect(),
+            interventions: Fate::all(state).filter(|fate| fate.finding.is_touched_by_human()).collect(),
             review_note: if state.plan.pause {
                 "None. No finding was vetoed, edited or added."
             } else {
@@ -83,20 +100,30 @@ impl<'a> Decision<'a> {
     }
 }
 
+impl<'a> Featured<'a> {
+    fn new(side: Option<Side>, name: String, proposal: &'a Proposal) -> Self {
+        let diagram = Diagram::of(proposal);
+        Self {
+            side,
+            name,
+            proposal,
+            mermaid: diagram.mermaid(),
+            diagram,
+            open: Vec::new(),
+            mitigated: Vec::new(),
+        }
+    }
+}
+
 fn feature(state: &RunState, side: Side) -> Option<Featured<'_>> {
-    let against = state.findings.surviving().filter(|finding| finding.attack.target == side);
     let mut fates: Vec<_> =
-        against.map(|finding| Fate { finding, response: state.response(finding) }).collect();
+        Fate::all(state).filter(|fate| fate.finding.attack.target == side && !fate.finding.vetoed).collect();
     fates.sort_by_key(|fate| fate.finding.attack.severity);
-    let (mitigated, open) = fates
-        .into_iter()
-        .partition(|fate| fate.response.is_some_and(|response| response.stance == Stance::Mitigated));
+    let (mitigated, open) = fates.into_iter().partition(Fate::is_mitigated);
     Some(Featured {
-        side,
-        name: format!("Proposal {side}"),
-        proposal: state.proposal(side)?,
         open,
         mitigated,
+        ..Featured::new(Some(side), format!("Proposal {side}"), state.proposal(side)?)
     })
 }
 
@@ -118,6 +145,32 @@ fn outcome(state: &RunState, verdict: &Verdict) -> (String, String) {
             format!("Proposal {side} stands unopposed: {title}"),
             format!(
                 "It scored {own} out of 10. The other architect gave no proposal, so it was not compared with anything."
+            ),
+        ),
+        Outcome::Neither => {
+            let failures = state
+                .sides()
+                .into_iter()
+                .map(|side| format!("Proposal {side} violates {}.", grounds::failed(verdict, side)));
+            (
+                "Neither will do".into(),
+                format!("{} No score makes up for that.", failures.collect::<Vec<_>>().join(" ")),
+            )
+        }
+        Outcome::Hybrid => (
+            format!("A hybrid, unscored: {}", state.hybrid().map_or("", |hybrid| &hybrid.title)),
+            format!(
+                "Proposal {side} scored {own} and Proposal {} {other}, and each is clearly ahead somewhere. \
+                 One more call combined them. Nobody has attacked or scored the result.",
+                side.other()
+            ),
+        ),
+        Outcome::Winner if verdict.fails(side.other()) => (
+            format!("Proposal {side} wins: {title}"),
+            format!(
+                "Proposal {} violates {}, which no score makes up for. It scored {other} out of 10, against {own} for the winner.",
+                side.other(),
+                grounds::failed(verdict, side.other())
             ),
         ),
         Outcome::Winner => {
@@ -142,7 +195,7 @@ fn outcome(state: &RunState, verdict: &Verdict) -> (String, String) {
     }
 }
 
-fn caveats(state: &RunState, verdict: &Verdict) -> Vec<String> {
+fn caveats(state: &RunState, verdict: &Verdict, constraints: &[ConstraintRow]) -> Vec<String> {
     let one_order = match verdict.orders.as_slice() {
         [order] if verdict.margin.is_some() => Some(format!(
             "Only one order was scored, with Proposal {} first. A judge's preference for a position was not cancelled.",
@@ -150,10 +203,24 @@ fn caveats(state: &RunState, verdict: &Verdict) -> Vec<String> {
         )),
         _ => None,
     };
-    let blockers = verdict.winner.and_then(|side| feature(state, side)).and_then(|winner| {
-        let blocking = winner.open.iter().filter(|fate| fate.finding.attack.severity == Severity::Blocker);
-        let ids: Vec<_> = blocking.map(|fate| fate.finding.id).collect();
-        (!ids.is_empty()).then(|| format!("It has {}: {}.", counted(ids.len(), "open blocker"), listed(ids)))
+    let doubts =
+        constraints.iter().flat_map(|row| Side::BOTH.map(|side| (row, side))).filter_map(|(row, side)| {
+            let standing =
+                row.proposals[side].as_ref().filter(|standing| standing.mark == Compliance::Unknown)?;
+            let doubt = if standing.violations > 0 { "may violate" } else { "was not shown to meet" };
+            Some(format!(
+                "Proposal {side} {doubt} hard constraint {} (judges: {}).",
+                row.number, standing.rulings
+            ))
+        });
+    let options = Side::BOTH.into_iter().filter_map(|side| {
+        Some(format!(
+            "Proposal {side} is an architect's account of the engineer's own option, {}.",
+            state.plan.options[side].as_ref()?.title
+        ))
+    });
+    let fork = state.parent.as_ref().map(|parent| {
+        format!("This is a fork of the run {parent}, which paid for Round 1 and has its own verdict.")
     });
     let abridged =
         state.current_calls().filter(|call| call.abridged && call.answer().is_some()).map(|call| call.task);
@@ -171,9 +238,9 @@ fn caveats(state: &RunState, verdict: &Verdict) -> Vec<String> {
             )
         });
 
-    let mut caveats: Vec<String> =
-        [blockers, one_order, state.plan.self_preference(), abridged, skips].into_iter().flatten().collect();
-    caveats.extend(stray);
+    let mut caveats: Vec<String> = doubts.chain(grounds::missing_evidence(state)).chain(one_order).collect();
+    caveats.extend(state.plan.self_preference().into_iter().chain(state.comparison_warnings()));
+    caveats.extend(options.chain([abridged, skips, fork].into_iter().flatten()).chain(stray));
     for entry in state.calls.iter().flat_map(|call| &call.transcript) {
         match entry {
             Entry::Warning(warning) if !caveats.contains(warning) => caveats.push(warning.clone()),

@@ -3,12 +3,16 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::Fate;
 use super::bill::Bill;
 use super::decision_markdown;
-use crate::review::{BySide, Role, Side, Tally, Task, Verdict};
+use super::judgment::{judgment, rebuttals};
+use crate::review::{Role, Side, Task};
 use crate::run::{FORMAT, RunState};
 
 pub(crate) const DECISION_FILE: &str = "round3/decision.md";
+/// Written only when it is asked for.
+pub(crate) const PAGE_FILE: &str = "round3/decision.html";
 
 /// Each file's path and content, or `None` for one that must not exist. `state.json` comes last,
 /// so a script that sees `completed` finds the rest in place.
@@ -28,10 +32,12 @@ pub(crate) fn run_files(state: &RunState) -> Vec<(String, Option<String>)> {
         (path, Some(call.raw_answers().collect::<Vec<_>>().join("\n\n")))
     });
 
-    let (findings, ballots) = (state.findings.all(), state.ballots());
+    let (findings, ballots, rebuttals) =
+        (Fate::all(state).collect::<Vec<_>>(), state.ballots(), rebuttals(state));
     let rest = [
         ("round1/findings.json", (!findings.is_empty()).then(|| pretty(&findings))),
-        ("round2/rebuttals.json", rebuttals(state)),
+        ("round2/rebuttals.json", (!rebuttals.is_empty() || verdict.is_some()).then(|| pretty(&rebuttals))),
+        ("round3/hybrid.json", state.hybrid().map(pretty)),
         ("round3/scores.json", (!ballots.is_empty()).then(|| pretty(&ballots))),
         ("round3/judgment.json", verdict.map(|verdict| pretty(&judgment(state, verdict)))),
         (DECISION_FILE, verdict.map(|verdict| decision_markdown(state, verdict))),
@@ -57,37 +63,12 @@ fn critique(state: &RunState, role: Role) -> Option<Value> {
     Some(json!({"findings": findings.collect::<Value>()}))
 }
 
-fn rebuttals(state: &RunState) -> Option<String> {
-    let written: Vec<_> = state
-        .rebuttals()
-        .filter_map(|(task, rebuttal)| {
-            let Task::Rebuttal { by, against } = task else { return None };
-            let mut written = json!(rebuttal);
-            (written["by"], written["against"]) = (json!(by), json!(against));
-            Some(written)
-        })
-        .collect();
-    (!written.is_empty() || state.verdict.is_some()).then(|| pretty(&written))
-}
-
-fn judgment(state: &RunState, verdict: &Verdict) -> Value {
-    let rubric = &state.plan.rubric;
-    let tally = Tally::of(rubric, &state.ballots());
-    let criteria = rubric.criteria.iter().enumerate().map(|(index, criterion)| {
-        let scores = BySide::from_fn(|side| tally.scores[side].as_ref().map(|row| row[index]));
-        json!({"key": criterion.key, "weight": criterion.weight, "scores": scores})
-    });
-    let mut judgment = json!(verdict);
-    judgment["criteria"] = criteria.collect();
-    judgment
-}
-
 fn summary(state: &RunState) -> Value {
     json!({
         "format": FORMAT,
         "status": state.status,
         "title": state.plan.brief.title,
-        "scripted": state.plan.scripted,
+        "scripted": state.plan.scripted, "forked_from": state.parent,
         "started_at": state.started_at,
         "updated_at": state.updated_at,
         "round": state.calls.last().map_or(1, |call| call.task.step().round()),

@@ -1,15 +1,25 @@
 //! What people and scripts read of a run, derived from its state alone.
 
 mod bill;
+mod comparison;
+mod context;
 mod decision;
+mod diagram;
+mod documents;
 mod files;
-mod markdown;
+mod grounds;
+mod judgment;
+mod ledger;
 mod seating;
 
 pub(crate) use bill::usage_table;
-pub(crate) use decision::{Decision, Fate, Remark};
-pub(crate) use files::{DECISION_FILE, run_files};
-pub(crate) use markdown::decision_markdown;
+pub(crate) use comparison::{Compared, compare};
+pub(crate) use decision::{Decision, Remark};
+pub(crate) use documents::{decision_markdown, decision_page, decision_record};
+pub(crate) use files::{DECISION_FILE, PAGE_FILE, run_files};
+pub(crate) use grounds::{Cited, ConstraintRow, EVIDENCE_NOTICE, constraints, evidence, result, revision};
+pub(crate) use judgment::decision_json;
+pub(crate) use ledger::{Change, Fate};
 pub(crate) use seating::{SeatRow, Seating};
 
 /// Said wherever the demo's figures are shown.

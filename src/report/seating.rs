@@ -1,7 +1,7 @@
 //! A plan's seats as a table, for the preflight screen and `--dry-run`.
 
 use crate::budget::Usd;
-use crate::review::{Policy, Role};
+use crate::review::{Policy, Role, Rubric, Side};
 use crate::run::{Hold, Plan};
 use crate::text::listed;
 
@@ -10,7 +10,7 @@ pub(crate) struct Seating {
     pub(crate) repo: String,
     /// Where the prices come from, if any seat is paid for.
     pub(crate) prices: Option<String>,
-    /// The skills and connectors in use, each with its heading.
+    /// What the user has added to a plain review, each with its heading.
     pub(crate) extras: Vec<(&'static str, String)>,
 }
 
@@ -54,7 +54,21 @@ impl Seating {
         let prices =
             is_paid.then(|| format!("list prices of {}, unless your config sets its own", plan.prices_as_of));
         let connectors = plan.connectors.iter().flat_map(|connectors| connectors.roles.keys());
-        let mut extras = vec![("Skills", listed(plan.skills.keys())), ("Connectors", listed(connectors))];
+        let options = Side::BOTH
+            .into_iter()
+            .filter_map(|side| Some(format!("{side} presents {}", plan.options[side].as_ref()?.title)));
+        let weights = plan
+            .rubric
+            .criteria
+            .iter()
+            .map(|criterion| format!("{} {:.0}%", criterion.short_name, plan.rubric.percent(criterion)));
+        let rubric = listed(weights.filter(|_| plan.rubric != Rubric::default()));
+        let mut extras = vec![
+            ("Your option", listed(options)),
+            ("Rubric", rubric),
+            ("Skills", listed(plan.skills.keys())),
+            ("Connectors", listed(connectors)),
+        ];
         extras.retain(|(_, names)| !names.is_empty());
         Self { rows, repo, prices, extras }
     }

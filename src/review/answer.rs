@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Citation;
 use super::rebuttal::{Objection, Press};
 use super::{
     BySide, Critique, Disguise, FindingId, Order, Proposal, Rebuttal, Response, Rubric, Scores, Shape, Side,
@@ -19,12 +20,29 @@ pub(crate) enum Answer {
     Scores(Scores),
 }
 
+impl Answer {
+    pub(crate) fn citations_mut(&mut self) -> Vec<&mut Citation> {
+        match self {
+            Self::Proposal(proposal) => proposal.evidence.iter_mut().collect(),
+            Self::Critique(critique) => {
+                critique.findings.iter_mut().flat_map(|finding| &mut finding.evidence).collect()
+            }
+            Self::Rebuttal(_) | Self::Scores(_) => Vec::new(),
+        }
+    }
+}
+
 /// The form that a call must fill in.
 #[derive(Clone, Debug)]
 pub(crate) enum Form<'a> {
-    Proposal,
+    /// It `cites` if it can read the repository.
+    Proposal {
+        cites: bool,
+    },
+    Hybrid,
     Critique {
         proposals: Vec<Side>,
+        cites: bool,
     },
     /// An architect answers `findings`, and objects to the `rival` proposal if it faces one.
     Defence {
@@ -39,6 +57,7 @@ pub(crate) enum Form<'a> {
     Scores {
         proposals: Vec<Side>,
         rubric: &'a Rubric,
+        constraints: usize,
     },
 }
 
@@ -46,7 +65,8 @@ impl Form<'_> {
     /// The schema's name.
     pub(crate) fn name(&self) -> &'static str {
         match self {
-            Self::Proposal => "proposal",
+            Self::Proposal { .. } => "proposal",
+            Self::Hybrid => "hybrid",
             Self::Critique { .. } => "critique",
             Self::Defence { .. } | Self::Press { .. } => "rebuttal",
             Self::Scores { .. } => "scores",
@@ -55,16 +75,20 @@ impl Form<'_> {
 
     pub(crate) fn shape(&self, disguise: &Disguise) -> Shape {
         match self {
-            Self::Proposal => Proposal::shape(),
-            Self::Critique { proposals } => {
-                Critique::shape(Shape::choice(proposals.iter().map(|&side| disguise.aliases().token(side))))
-            }
+            Self::Proposal { cites } => Proposal::shape(*cites),
+            Self::Hybrid => Proposal::shape(false),
+            Self::Critique { proposals, cites } => Critique::shape(
+                Shape::choice(proposals.iter().map(|&side| disguise.aliases().token(side))),
+                *cites,
+            ),
             Self::Defence { findings, rival } => {
                 let responses = (!findings.is_empty()).then(|| ("responses", Response::shape(findings)));
                 Shape::object(responses.into_iter().chain(rival.map(|_| ("objections", Objection::shape()))))
             }
             Self::Press { findings } => Shape::object([("presses", Press::shape(findings))]),
-            Self::Scores { proposals, rubric } => Scores::shape(rubric, proposals.len()),
+            Self::Scores { proposals, rubric, constraints } => {
+                Scores::shape(rubric, proposals.len(), *constraints)
+            }
         }
     }
 
@@ -75,7 +99,7 @@ impl Form<'_> {
         let mut value =
             self.shape(disguise).conform(&value, &|text| disguise.reveal(text::clean(text).trim()))?;
         Ok(match self {
-            Self::Proposal => Answer::Proposal(typed(value)?),
+            Self::Proposal { .. } | Self::Hybrid => Answer::Proposal(typed(value)?),
             Self::Critique { .. } => {
                 for finding in value["findings"].as_array_mut().into_iter().flatten() {
                     finding["target"] =
@@ -86,11 +110,16 @@ impl Form<'_> {
             Self::Defence { findings, .. } => Answer::Rebuttal(keep_known(value, "responses", findings)?),
             Self::Press { findings } => Answer::Rebuttal(keep_known(value, "presses", findings)?),
             Self::Scores { proposals, .. } => {
-                let mut marks = BySide::<Value>::default();
+                let (mut marks, mut rulings) = (BySide::<Value>::default(), BySide::<Vec<Value>>::default());
                 for (&side, position) in proposals.iter().zip(Order::POSITIONS) {
                     marks[side] = value[position].take();
+                    if let Some(Value::Object(given)) =
+                        marks[side].as_object_mut().and_then(|card| card.shift_remove(Scores::CONSTRAINTS))
+                    {
+                        rulings[side] = given.into_values().collect();
+                    }
                 }
-                value["marks"] = json!(marks);
+                (value["marks"], value[Scores::CONSTRAINTS]) = (json!(marks), json!(rulings));
                 Answer::Scores(typed(value)?)
             }
         })
@@ -151,7 +180,7 @@ mod tests {
                 .collect()
         };
         let raw = json!({"first": card(9), "second": card(3), "would_change_my_mind": ""});
-        let form = Form::Scores { proposals: vec![Side::B, Side::A], rubric: &rubric };
+        let form = Form::Scores { constraints: 0, proposals: vec![Side::B, Side::A], rubric: &rubric };
         let Ok(Answer::Scores(scores)) = form.read(&raw.to_string(), &disguise()) else { panic!() };
         assert_eq!((scores.total(Side::A, &rubric), scores.total(Side::B, &rubric)), (Some(3.0), Some(9.0)));
     }
@@ -161,7 +190,7 @@ mod tests {
         let disguise = disguise();
         let finding = json!({"target": disguise.aliases().token(Side::A), "claim": "a", "remedy": "b", "severity": "minor"});
         let whole = json!({"findings": [finding, finding]}).to_string();
-        let form = Form::Critique { proposals: vec![Side::A] };
+        let form = Form::Critique { cites: false, proposals: vec![Side::A] };
         assert!(form.read(&whole, &disguise).is_ok());
         assert!((0..whole.len()).all(|end| form.read(&whole[..end], &disguise).is_err()));
     }

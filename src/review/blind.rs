@@ -175,14 +175,19 @@ mod tests {
 
     #[test]
     fn judges_learn_no_role_model_or_source() {
-        let attack = |claim: &str, severity| Attack { target: Side::A, wording: claim.into(), severity };
+        let attack = |claim: &str, severity| Attack {
+            evidence: Vec::new(),
+            target: Side::A,
+            wording: claim.into(),
+            severity,
+        };
         let mut findings = Findings::default();
         findings.raise(
             Role::Critic,
             &Critique { findings: vec![attack("x", Severity::Minor), attack("y", Severity::Minor)] },
         );
         findings.raise(Role::Economist, &Critique { findings: vec![attack("z", Severity::Blocker)] });
-        findings.intervene(Intervention::Veto { finding: "C2".parse().unwrap() });
+        findings.intervene(Intervention::veto("C2".parse().unwrap()));
 
         let disguise = Disguise::for_judges(&aliases(), &findings, vec!["lab-1".into()]);
         assert_eq!(

@@ -8,6 +8,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::Citation;
 use super::{Role, Shape, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -146,6 +147,15 @@ pub(crate) struct Attack {
     #[serde(flatten)]
     pub(crate) wording: Wording,
     pub(crate) severity: Severity,
+    #[serde(default)]
+    pub(crate) evidence: Vec<Citation>,
+}
+
+impl Attack {
+    /// As the human adds one.
+    pub(crate) fn by_human(target: Side, text: &str) -> Self {
+        Self { target, wording: text.into(), severity: Severity::Major, evidence: Vec::new() }
+    }
 }
 
 /// The answer of the critic or the economist. It has no summary, which could repeat a finding
@@ -156,13 +166,11 @@ pub(crate) struct Critique {
 }
 
 impl Critique {
-    pub(super) fn shape(targets: Shape) -> Shape {
-        let finding = Shape::object([
-            ("target", targets),
-            ("claim", Shape::Text(500)),
-            ("remedy", Shape::Text(300)),
-            ("severity", Severity::shape()),
-        ]);
+    pub(super) fn shape(targets: Shape, cites: bool) -> Shape {
+        let fields =
+            [("target", targets), ("claim", Shape::Text(500)), ("remedy", Shape::Text(300))].into_iter();
+        let evidence = cites.then(|| ("evidence", Citation::shape(false, 2)));
+        let finding = Shape::object(fields.chain(evidence).chain([("severity", Severity::shape())]));
         Shape::object([("findings", finding.list(0, 6))])
     }
 }
@@ -170,18 +178,37 @@ impl Critique {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub(crate) enum Intervention {
-    Veto { finding: FindingId },
-    Restore { finding: FindingId },
-    Edit { finding: FindingId, wording: Wording },
-    Regrade { finding: FindingId, severity: Severity },
-    Add { attack: Attack },
+    Veto {
+        finding: FindingId,
+        /// For the record. No role sees it.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        reason: String,
+    },
+    Restore {
+        finding: FindingId,
+    },
+    Edit {
+        finding: FindingId,
+        wording: Wording,
+    },
+    Regrade {
+        finding: FindingId,
+        severity: Severity,
+    },
+    Add {
+        attack: Attack,
+    },
 }
 
 impl Intervention {
+    pub(crate) fn veto(finding: FindingId) -> Self {
+        Self::Veto { finding, reason: String::new() }
+    }
+
     /// The existing finding that this changes.
     pub(crate) fn subject(&self) -> Option<FindingId> {
         match *self {
-            Self::Veto { finding }
+            Self::Veto { finding, .. }
             | Self::Restore { finding }
             | Self::Edit { finding, .. }
             | Self::Regrade { finding, .. } => Some(finding),
@@ -196,12 +223,18 @@ pub(crate) struct Finding {
     #[serde(flatten)]
     pub(crate) attack: Attack,
     pub(crate) vetoed: bool,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) veto_reason: String,
     /// What the model wrote, if the human changed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) original: Option<Attack>,
 }
 
 impl Finding {
+    fn new(id: FindingId, attack: &Attack) -> Self {
+        Self { id, attack: attack.clone(), vetoed: false, veto_reason: String::new(), original: None }
+    }
+
     /// What the human did to it, in a word.
     pub(crate) fn change(&self) -> Option<&'static str> {
         match self {
@@ -244,12 +277,8 @@ impl Findings {
 
     pub(crate) fn raise(&mut self, by: Role, critique: &Critique) {
         let numbered = critique.findings.iter().enumerate();
-        self.raised.extend(numbered.map(|(index, attack)| Finding {
-            id: FindingId::in_critique(by, index),
-            attack: attack.clone(),
-            vetoed: false,
-            original: None,
-        }));
+        self.raised
+            .extend(numbered.map(|(index, attack)| Finding::new(FindingId::in_critique(by, index), attack)));
         self.raised.sort_by_key(|finding| finding.id);
         self.replay();
     }
@@ -271,10 +300,14 @@ impl Findings {
             match (intervention, subject) {
                 (Intervention::Add { attack }, _) => {
                     let id = FindingId(Source::Human, current.len() - self.raised.len() + 1);
-                    current.push(Finding { id, attack: attack.clone(), vetoed: false, original: None });
+                    current.push(Finding::new(id, attack));
                 }
-                (Intervention::Veto { .. }, Some(finding)) => finding.vetoed = true,
-                (Intervention::Restore { .. }, Some(finding)) => finding.vetoed = false,
+                (Intervention::Veto { reason, .. }, Some(finding)) => {
+                    (finding.vetoed, finding.veto_reason) = (true, reason.clone())
+                }
+                (Intervention::Restore { .. }, Some(finding)) => {
+                    (finding.vetoed, finding.veto_reason) = (false, String::new())
+                }
                 (Intervention::Edit { wording, .. }, Some(finding)) => {
                     finding.attack.wording = wording.clone()
                 }
@@ -296,7 +329,7 @@ mod tests {
     use super::*;
 
     fn attack(text: &str) -> Attack {
-        Attack { target: Side::A, wording: text.into(), severity: Severity::Major }
+        Attack { evidence: Vec::new(), target: Side::A, wording: text.into(), severity: Severity::Major }
     }
 
     fn claims(findings: &Findings) -> Vec<String> {
@@ -313,7 +346,7 @@ mod tests {
         findings.raise(Role::Critic, &Critique { findings: vec![attack("slow"), attack("odd")] });
         let untouched = findings.clone();
 
-        findings.intervene(Intervention::Veto { finding: "c1".parse().unwrap() });
+        findings.intervene(Intervention::veto("c1".parse().unwrap()));
         findings
             .intervene(Intervention::Edit { finding: "E1".parse().unwrap(), wording: "very dear".into() });
         findings.intervene(Intervention::Add { attack: attack("mine") });

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Severity, Shape};
+use super::{Citation, Severity, Shape};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Proposal {
@@ -18,6 +18,8 @@ pub(crate) struct Proposal {
     pub(crate) migration: Vec<MigrationStep>,
     pub(crate) next_actions: Vec<String>,
     pub(crate) revisit_when: Vec<String>,
+    #[serde(default)]
+    pub(crate) evidence: Vec<Citation>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,15 +58,19 @@ pub(crate) struct MigrationStep {
 }
 
 impl Proposal {
+    pub(crate) fn without_evidence(&self) -> serde_json::Value {
+        serde_json::json!(Self { evidence: Vec::new(), ..self.clone() })
+    }
+
     /// Items end in a short field: some models close an array early after long free text.
-    pub(super) fn shape() -> Shape {
+    pub(super) fn shape(cites: bool) -> Shape {
         let (name, sentence) = (|| Shape::Text(60), || Shape::Text(280));
         let component = [("name", name()), ("responsibility", sentence()), ("technology", name())];
         let flow = [("from", name()), ("carries", sentence()), ("to", name())];
         let cost = [("item", name()), ("basis", sentence()), ("monthly_usd", Shape::Dollars)];
         let risk = [("risk", sentence()), ("mitigation", sentence()), ("severity", Severity::shape())];
         let step = [("step", sentence()), ("duration", name())];
-        Shape::object([
+        let fields = [
             ("title", Shape::Text(80)),
             ("summary", Shape::Text(800)),
             ("components", Shape::object(component).list(1, 6)),
@@ -77,6 +83,7 @@ impl Proposal {
             ("migration", Shape::object(step).list(0, 5)),
             ("next_actions", sentence().list(0, 4)),
             ("revisit_when", sentence().list(0, 3)),
-        ])
+        ];
+        Shape::object(fields.into_iter().chain(cites.then(|| ("evidence", Citation::shape(true, 4)))))
     }
 }

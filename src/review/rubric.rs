@@ -35,6 +35,12 @@ impl Rubric {
         100.0 * criterion.weight / self.criteria.iter().map(|criterion| criterion.weight).sum::<f64>()
     }
 
+    /// A round weight that is about a hundredth of the whole, or less.
+    pub(crate) fn point(&self) -> f64 {
+        let total: f64 = self.criteria.iter().map(|criterion| criterion.weight).sum();
+        10f64.powf((total * 3.0).log10().floor() - 2.0)
+    }
+
     /// The weighted mean of one score per criterion.
     pub(crate) fn total(&self, scores: &[f64]) -> f64 {
         self.criteria

@@ -1,6 +1,7 @@
 //! A judge's answer.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -36,18 +37,56 @@ pub(crate) struct Mark {
     pub(crate) score: f64,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Ruling {
+    pub(crate) reason: String,
+    pub(crate) mark: Compliance,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Compliance {
+    Met,
+    Violated,
+    Unknown,
+}
+
+impl fmt::Display for Compliance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Met => "met",
+            Self::Violated => "violated",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
 /// Marks by author, no longer by position, and then by the criterion's key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Scores {
     pub(crate) marks: BySide<Option<BTreeMap<String, Mark>>>,
+    /// In the order of the plan's hard constraints.
+    #[serde(default)]
+    pub(crate) constraints: BySide<Vec<Ruling>>,
     pub(crate) would_change_my_mind: String,
 }
 
 impl Scores {
+    /// The property beside the criteria that holds the rulings.
+    pub(crate) const CONSTRAINTS: &str = "constraints";
+
     /// The reason comes before the score, so that the score follows from it.
-    pub(super) fn shape(rubric: &Rubric, proposals: usize) -> Shape {
+    pub(super) fn shape(rubric: &Rubric, proposals: usize, constraints: usize) -> Shape {
         let mark = || Shape::object([("reason", Shape::Text(200)), ("score", Shape::Score)]);
-        let card = || Shape::object(rubric.criteria.iter().map(|criterion| (criterion.key.as_str(), mark())));
+        let compliance = Shape::choice([Compliance::Met, Compliance::Violated, Compliance::Unknown]);
+        let ruling = Shape::object([("reason", Shape::Text(200)), ("mark", compliance)]);
+        let rulings = Shape::Object(
+            (1..=constraints).map(|number| (format!("must_{number}"), ruling.clone())).collect(),
+        );
+        let card = || {
+            let marks = rubric.criteria.iter().map(|criterion| (criterion.key.as_str(), mark()));
+            Shape::object(marks.chain((constraints > 0).then(|| (Self::CONSTRAINTS, rulings.clone()))))
+        };
         let cards = Order::POSITIONS.into_iter().take(proposals).map(|position| (position, card()));
         Shape::object(cards.chain([("would_change_my_mind", Shape::Text(400))]))
     }

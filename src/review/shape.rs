@@ -16,6 +16,8 @@ pub(crate) enum Shape {
     Score,
     /// Whole dollars.
     Dollars,
+    /// A line's number.
+    Line,
     /// With the fewest items that are valid, and the most that a local server may write.
     List(Box<Shape>, usize, usize),
     Object(Vec<(String, Shape)>),
@@ -45,7 +47,7 @@ impl Shape {
         match *self {
             Self::Text(most) => schema["maxLength"] = most.into(),
             Self::List(_, _, most) => schema["maxItems"] = most.into(),
-            Self::Score | Self::Dollars => {
+            Self::Score | Self::Dollars | Self::Line => {
                 schema["minimum"] = 0.into();
                 schema["maximum"] = if matches!(self, Self::Score) { 10 } else { 9_999_999 }.into();
             }
@@ -58,7 +60,7 @@ impl Shape {
         match self {
             Self::Text(_) => json!({"type": "string"}),
             Self::Choice(options) | Self::Reference(options) => json!({"type": "string", "enum": options}),
-            Self::Score | Self::Dollars => json!({"type": "integer"}),
+            Self::Score | Self::Dollars | Self::Line => json!({"type": "integer"}),
             Self::List(item, fewest, _) => json!({"type": "array", "items": inner(item), "minItems": fewest}),
             Self::Object(fields) => json!({
                 "type": "object",
@@ -99,6 +101,8 @@ impl Shape {
                 _ => Err(must_be("a number from 0 to 10")),
             },
             Self::Dollars => value.is_number().then(|| value.clone()).ok_or_else(|| must_be("a number")),
+            // A line that is not there is flagged later.
+            Self::Line => Ok(value.as_u64().unwrap_or(0).min(u32::MAX.into()).into()),
             Self::List(item, fewest, _) => {
                 let items = value.as_array().ok_or_else(|| must_be("an array"))?;
                 if items.len() < *fewest {
@@ -113,7 +117,12 @@ impl Shape {
                 let object = value.as_object().ok_or_else(|| must_be("an object"))?;
                 let conformed = fields.iter().map(|(name, shape)| {
                     let path = format!("{path}.{name}");
-                    let value = object.get(name).ok_or_else(|| format!("`{path}` is missing"))?;
+                    let none = json!([]);
+                    // Having nothing to cite is not worth a paid repair.
+                    let value = object
+                        .get(name)
+                        .or((name == "evidence").then_some(&none))
+                        .ok_or_else(|| format!("`{path}` is missing"))?;
                     Ok((name.clone(), shape.conform_at(&path, value, rewrite)?))
                 });
                 conformed.collect::<Result<Map<_, _>, String>>().map(Value::Object)

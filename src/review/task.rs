@@ -40,17 +40,34 @@ impl fmt::Display for Step {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Task {
-    Proposal { by: Side },
-    Critique { by: Role },
-    Rebuttal { by: Role, against: Role },
-    Scores { by: Role, order: Order },
+    Proposal {
+        by: Side,
+    },
+    Critique {
+        by: Role,
+    },
+    Rebuttal {
+        by: Role,
+        against: Role,
+    },
+    Scores {
+        by: Role,
+        order: Order,
+    },
+    /// The synthesis of two proposals that each lead somewhere. A judge writes it.
+    Hybrid {
+        by: Role,
+    },
 }
 
 impl Task {
     pub(crate) fn role(self) -> Role {
         match self {
             Self::Proposal { by } => Role::Architect(by),
-            Self::Critique { by } | Self::Rebuttal { by, .. } | Self::Scores { by, .. } => by,
+            Self::Critique { by }
+            | Self::Rebuttal { by, .. }
+            | Self::Scores { by, .. }
+            | Self::Hybrid { by } => by,
         }
     }
 
@@ -59,7 +76,7 @@ impl Task {
             Self::Proposal { .. } => Step::Proposals,
             Self::Critique { .. } => Step::Critiques,
             Self::Rebuttal { .. } => Step::Rebuttals,
-            Self::Scores { .. } => Step::Judgment,
+            Self::Scores { .. } | Self::Hybrid { .. } => Step::Judgment,
         }
     }
 
@@ -67,6 +84,7 @@ impl Task {
     pub(crate) fn slug(self) -> String {
         match self {
             Self::Rebuttal { by, against } => format!("rebuttal-{by}-{against}"),
+            Self::Hybrid { .. } => "hybrid".into(),
             _ if self.is_swapped_scores() => format!("{}-swapped", self.role()),
             _ => self.role().to_string(),
         }
@@ -101,6 +119,10 @@ impl Task {
         self == Self::swapped_scores(self.role())
     }
 
+    pub(crate) fn is_hybrid(self) -> bool {
+        matches!(self, Self::Hybrid { .. })
+    }
+
     /// An architect's rebuttal of its rival, in which it also answers every finding against it.
     pub(crate) fn is_defence(self) -> bool {
         matches!(self, Self::Rebuttal { by: Role::Architect(_), against: Role::Architect(_) })
@@ -114,6 +136,7 @@ impl fmt::Display for Task {
         f.pad(&match *self {
             Self::Rebuttal { against: Role::Architect(side), .. } => format!("{name} → {side}"),
             Self::Rebuttal { against, .. } => format!("{name} → {}", against.title()),
+            Self::Hybrid { .. } => "Hybrid".into(),
             _ if self.is_swapped_scores() => format!("{name}, swapped"),
             _ => name,
         })
@@ -125,7 +148,7 @@ impl fmt::Display for Task {
 pub(crate) enum Topology {
     /// The architects rebut each other (2 calls)
     Ring,
-    /// The critic and the economist also press each architect (6 calls)
+    /// The critic and the economist press too (6 calls)
     #[default]
     Tournament,
     /// Everyone rebuts everyone (12 calls)

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{BySide, Order, Role, Rubric, Scores, Side};
+use super::{Compliance, Criterion};
 
 /// The least lead, on the 0 to 10 scale, that makes a winner.
 pub(crate) const WINNING_MARGIN: f64 = 0.25;
@@ -42,6 +43,36 @@ pub(crate) struct OrderTotals {
 }
 
 impl Tally {
+    /// The criteria that each proposal leads by a point or more, if each leads some in every order scored.
+    pub(crate) fn complementary_strengths<'a>(
+        rubric: &'a Rubric,
+        ballots: &[Ballot<'_>],
+    ) -> Option<BySide<Vec<&'a Criterion>>> {
+        let mut strengths = BySide::<Vec<&Criterion>>::default();
+        for order in Side::BOTH.map(Order::starting_with) {
+            let seen: Vec<_> = ballots.iter().copied().filter(|ballot| ballot.order == order).collect();
+            let scores = Self::of(rubric, &seen).scores;
+            for side in Side::BOTH.into_iter().filter(|_| !seen.is_empty()) {
+                let leads = scores[side]
+                    .as_ref()?
+                    .iter()
+                    .zip(scores[side.other()].as_ref()?)
+                    .map(|(own, other)| own - other);
+                let led: Vec<_> = rubric
+                    .criteria
+                    .iter()
+                    .zip(leads)
+                    .filter(|(_, lead)| *lead >= 1.0 - EPSILON)
+                    .map(|(criterion, _)| criterion)
+                    .collect();
+                led.first()?;
+                strengths[side].retain(|known| !led.contains(known));
+                strengths[side].extend(led);
+            }
+        }
+        (!ballots.is_empty()).then_some(strengths)
+    }
+
     pub(crate) fn of(rubric: &Rubric, ballots: &[Ballot<'_>]) -> Self {
         let within = |first: Side, side: Side| {
             let seen = ballots.iter().filter(|ballot| ballot.order.first == first);
@@ -65,6 +96,17 @@ impl Tally {
     }
 }
 
+/// The constraints that, in every order scored, most judges mark violated.
+fn failures(ballots: &[Ballot<'_>], side: Side) -> Vec<usize> {
+    let count = ballots.iter().map(|ballot| ballot.scores.constraints[side].len()).max().unwrap_or(0);
+    let most_find = |index: usize, order: Order| {
+        let seen = || ballots.iter().filter(|ballot| ballot.order == order);
+        let rulings = seen().filter_map(|ballot| ballot.scores.constraints[side].get(index));
+        2 * rulings.filter(|ruling| ruling.mark == Compliance::Violated).count() > seen().count()
+    };
+    (1..=count).filter(|number| ballots.iter().all(|ballot| most_find(number - 1, ballot.order))).collect()
+}
+
 fn mean(rows: impl Iterator<Item = Vec<f64>>) -> Option<Vec<f64>> {
     let rows: Vec<_> = rows.collect();
     let column = |index: usize| rows.iter().map(|row| row[index]).sum::<f64>() / rows.len() as f64;
@@ -85,8 +127,10 @@ fn leader(totals: BySide<Option<f64>>) -> Option<Side> {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Outcome {
     NoVerdict,
+    Neither,
     Walkover,
     Winner,
+    Hybrid,
     TooClose,
 }
 
@@ -99,24 +143,50 @@ pub(crate) struct Verdict {
     pub(crate) totals: BySide<Option<f64>>,
     pub(crate) margin: Option<f64>,
     pub(crate) orders: Vec<OrderTotals>,
+    /// The numbers, from 1, of the hard constraints that each proposal fails.
+    #[serde(default)]
+    pub(crate) failed_constraints: BySide<Vec<usize>>,
+}
+
+/// The human's last word on a verdict.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub(crate) enum SignOff {
+    Accepted,
+    Overridden { chosen: Side, reason: String },
 }
 
 impl Verdict {
     pub(crate) fn reach(rubric: &Rubric, ballots: &[Ballot<'_>]) -> Self {
         let Tally { totals, orders, .. } = Tally::of(rubric, ballots);
         let margin = totals[Side::A].zip(totals[Side::B]).map(|(a, b)| tidy((a - b).abs()));
-        let mut verdict =
-            Self { outcome: Outcome::TooClose, winner: None, leader: leader(totals), totals, margin, orders };
+        let mut verdict = Self {
+            outcome: Outcome::TooClose,
+            winner: None,
+            leader: leader(totals),
+            totals,
+            margin,
+            orders,
+            failed_constraints: BySide::from_fn(|side| failures(ballots, side)),
+        };
         let scored = Side::BOTH.into_iter().find(|&side| totals[side].is_some());
+        let passing: Vec<_> =
+            Side::BOTH.into_iter().filter(|&side| totals[side].is_some() && !verdict.fails(side)).collect();
         (verdict.outcome, verdict.winner) = match margin {
             _ if scored.is_none() => (Outcome::NoVerdict, None),
+            _ if passing.is_empty() => (Outcome::Neither, None),
             None => (Outcome::Walkover, scored),
+            _ if passing.len() == 1 => (Outcome::Winner, passing.first().copied()),
             Some(margin) if margin >= WINNING_MARGIN - EPSILON && verdict.orders_agree() => {
                 (Outcome::Winner, verdict.leader)
             }
             Some(_) => (Outcome::TooClose, None),
         };
         verdict
+    }
+
+    pub(crate) fn fails(&self, side: Side) -> bool {
+        !self.failed_constraints[side].is_empty()
     }
 
     /// Whether every order that was scored has the same leader.
@@ -145,6 +215,7 @@ mod tests {
         let scores: Vec<Scores> = ballots
             .iter()
             .map(|(_, a, b)| Scores {
+                constraints: BySide::default(),
                 marks: BySide::from_fn(|side| card(if side == A { a } else { b })),
                 would_change_my_mind: String::new(),
             })

@@ -4,6 +4,7 @@
 use super::RunState;
 use crate::budget::Usd;
 use crate::review::{FindingId, Role, Side, Step, Task};
+use crate::review::{Outcome, Tally};
 
 impl RunState {
     /// The calls to make now, each with its cap, or `None` if the budget cannot cover it. Money
@@ -56,7 +57,21 @@ impl RunState {
         if first_step > Some(Step::Critiques) {
             tasks.retain(|&task| self.has_something_to_say(task));
         }
-        if tasks.is_empty() { self.swaps() } else { tasks }
+        if tasks.is_empty() {
+            tasks = self.swaps();
+        }
+        if tasks.is_empty() {
+            tasks.extend(self.synthesis());
+        }
+        tasks
+    }
+
+    /// A hybrid is written by the first judge that answered.
+    fn synthesis(&self) -> Option<Task> {
+        let ballots = self.ballots();
+        let task = Task::Hybrid { by: ballots.iter().map(|ballot| ballot.judge).min()? };
+        Tally::complementary_strengths(&self.plan.rubric, &ballots)?;
+        (self.conclude().outcome == Outcome::TooClose && self.is_due(task)).then_some(task)
     }
 
     /// A task that failed is tried again once per resume, unless later answers already rest on
@@ -105,8 +120,21 @@ impl RunState {
 
     /// A judge's two orders share one cap.
     fn cap_left(&self, task: Task) -> Usd {
+        if task.is_hybrid() {
+            return self.unspent_since_the_pause();
+        }
         let first_order = self.call(Task::scores(task.role())).filter(|_| task.is_swapped_scores());
         let spent = first_order.map_or(Usd::ZERO, |call| self.ledger.account(call.id).spent);
         self.plan.cap(task).usd.saturating_sub(spent)
+    }
+
+    /// Paying the hybrid from this keeps both the preflight's worst case and the pause's true.
+    fn unspent_since_the_pause(&self) -> Usd {
+        let is_later = |task: &Task| task.step() >= Step::Rebuttals;
+        let spent = self
+            .current_calls()
+            .filter(|call| is_later(&call.task))
+            .map(|call| self.ledger.account(call.id).spent);
+        self.plan.most_for(self.plan.tasks().filter(is_later)).saturating_sub(spent.sum())
     }
 }

@@ -23,6 +23,8 @@ pub(crate) struct Call {
     /// Some of its cost is a whole reservation, charged for want of final usage.
     pub(crate) estimated: bool,
     pub(crate) abridged: bool,
+    /// Its answer is from the run that this one was forked from.
+    pub(crate) inherited: bool,
     /// Whether streamed text starts a new entry, because a new request has begun.
     pub(super) fresh_request: bool,
 }

@@ -2,6 +2,7 @@
 
 use super::{Event, RunState, Status};
 use crate::review::{FindingId, Intervention, Side};
+use crate::review::{Outcome, SignOff};
 use crate::text::listed;
 
 /// Every later prompt carries a finding's text, and is paid for.
@@ -13,6 +14,7 @@ pub(crate) enum Command {
     Undo,
     /// Ends the pause.
     Continue,
+    SignOff(SignOff),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,16 +25,22 @@ pub(crate) enum Refusal {
     Sealed,
     #[error("this run has no finding {id}; it has {known}")]
     UnknownFinding { id: FindingId, known: String },
-    #[error("this run has no proposal {0} to add a finding against")]
+    #[error("this run has no proposal {0}")]
     UnknownProposal(Side),
     #[error("a finding needs some text; to remove one, veto it")]
     Empty,
-    #[error("a finding may have at most {MAX_FINDING_BYTES} bytes; shorten it")]
+    #[error("the text may have at most {MAX_FINDING_BYTES} bytes; shorten it")]
     TooLong,
     #[error("there is nothing to undo")]
     NothingToUndo,
     #[error("the run is not at its pause")]
     NotPaused,
+    #[error("there is no verdict yet")]
+    NoVerdict,
+    #[error("the verdict chose neither, so there is nothing to accept; override it to choose one")]
+    NothingToAccept,
+    #[error("an override needs its reason, which the record keeps")]
+    NoReason,
 }
 
 impl RunState {
@@ -51,12 +59,29 @@ impl RunState {
             Command::Continue => {
                 (self.status == Status::Paused).then_some(Event::Continued).ok_or(Refusal::NotPaused)
             }
+            Command::SignOff(sign_off) => {
+                self.check_sign_off(&sign_off).map(|()| Event::SignedOff { sign_off })
+            }
         }
     }
 
     /// Whether a prompt of Round 2 or 3 has been built with this finding as it stands.
     pub(crate) fn is_sealed(&self, id: FindingId) -> bool {
         self.sealed.as_ref().is_some_and(|seal| seal.findings.contains(&id))
+    }
+
+    fn check_sign_off(&self, sign_off: &SignOff) -> Result<(), Refusal> {
+        let verdict =
+            self.verdict.as_ref().filter(|_| self.status == Status::Completed).ok_or(Refusal::NoVerdict)?;
+        match sign_off {
+            SignOff::Accepted if verdict.outcome == Outcome::TooClose => Err(Refusal::NothingToAccept),
+            SignOff::Overridden { chosen, .. } if self.proposal(*chosen).is_none() => {
+                Err(Refusal::UnknownProposal(*chosen))
+            }
+            SignOff::Overridden { reason, .. } if reason.is_empty() => Err(Refusal::NoReason),
+            SignOff::Overridden { reason, .. } if reason.len() > MAX_FINDING_BYTES => Err(Refusal::TooLong),
+            _ => Ok(()),
+        }
     }
 
     fn check(&self, intervention: &Intervention) -> Result<(), Refusal> {
@@ -76,6 +101,9 @@ impl RunState {
             }
             Intervention::Add { attack } => &attack.wording,
             Intervention::Edit { wording, .. } => wording,
+            Intervention::Veto { reason, .. } if reason.len() > MAX_FINDING_BYTES => {
+                return Err(Refusal::TooLong);
+            }
             _ => return Ok(()),
         };
         match wording.claim.len() + wording.remedy.len() {

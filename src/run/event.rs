@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use crate::budget::{CallId, Ledger, RequestId, Reservation, Usage, Usd};
+use crate::review::SignOff;
 use crate::review::{Answer, Intervention, Task, Verdict};
 
 /// The version of the log's format.
@@ -65,9 +66,27 @@ pub(crate) enum Event {
     Finished {
         verdict: Verdict,
     },
+    SignedOff {
+        sign_off: SignOff,
+    },
     Canceled,
+    /// The state of the repository when the architects began to read it.
+    Inspected {
+        revision: Revision,
+    },
+    /// The calls before this were made, and paid for, by the run of this name.
+    Forked {
+        parent: String,
+    },
     #[serde(untagged)]
     Call(CallEvent),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Revision {
+    pub(crate) commit: String,
+    /// There were changes that were not committed.
+    pub(crate) dirty: bool,
 }
 
 /// What happens inside any call to a model, whoever makes it.
@@ -154,6 +173,24 @@ impl Event {
         match self {
             Self::CallOpened { call, .. } | Self::Answered { call, .. } => Some(*call),
             Self::Call(event) => Some(event.call()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn call_mut(&mut self) -> Option<&mut CallId> {
+        match self {
+            Self::CallOpened { call, .. }
+            | Self::Answered { call, .. }
+            | Self::Call(
+                CallEvent::Prompted { call, .. }
+                | CallEvent::Reserved { call, .. }
+                | CallEvent::Streamed { call, .. }
+                | CallEvent::Settled { call, .. }
+                | CallEvent::ToolUsed { call, .. }
+                | CallEvent::Noted { call, .. }
+                | CallEvent::Warned { call, .. }
+                | CallEvent::Skipped { call, .. },
+            ) => Some(call),
             _ => None,
         }
     }

@@ -85,7 +85,7 @@ impl Plan {
             "A soft seat is stopped only after the request that crosses its cap, so it can pass the cap and the budget. \
              Its cost is a list-price equivalent, not a bill.".to_owned()
         });
-        [soft, starved, cramped, tight, self.self_preference()].into_iter().flatten().collect()
+        [soft, starved, cramped, tight].into_iter().flatten().chain(self.self_preference()).collect()
     }
 
     /// Whether [`Self::fit_caps`] has anything pressing to do.
@@ -113,7 +113,7 @@ impl Plan {
     /// Shares `left` among `tasks`, each given with its cap. `None` marks one that must go.
     pub(super) fn allot(&self, left: Usd, tasks: &[(Task, Usd)]) -> Vec<Option<Usd>> {
         let judging = |&&(task, cap): &&(Task, Usd)| {
-            task.step() == Step::Judgment && !task.is_swapped_scores() && cap >= self.need(task, Need::Bare)
+            task == Task::scores(task.role()) && cap >= self.need(task, Need::Bare)
         };
         let first_judge = tasks.iter().find(judging).map(|(task, _)| *task);
         let priority = |task: Task| match task.step() {
@@ -122,7 +122,7 @@ impl Plan {
             Step::Rebuttals if task.is_defence() => Priority::Defence,
             Step::Rebuttals => Priority::Rebuttal,
             Step::Judgment if Some(task) == first_judge => Priority::FirstJudge,
-            Step::Judgment if task.is_swapped_scores() => Priority::Optional,
+            Step::Judgment if task.is_swapped_scores() || task.is_hybrid() => Priority::Optional,
             Step::Judgment => Priority::ExtraJudge,
         };
         let is_essential = |task: Task| priority(task) >= Priority::Critique;

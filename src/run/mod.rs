@@ -8,13 +8,14 @@ mod call;
 mod command;
 mod event;
 mod fit;
+mod fork;
 mod needs;
 mod plan;
 mod state;
 
 pub(crate) use call::{Call, CallStatus, Entry};
 pub(crate) use command::{Command, Refusal};
-pub(crate) use event::{CallEvent, Channel, Event, FORMAT, Fold, Record, Skip, SkipReason};
+pub(crate) use event::{CallEvent, Channel, Event, FORMAT, Fold, Record, Revision, Skip, SkipReason};
 pub(crate) use fit::Misfit;
 pub(crate) use needs::OutputRoom;
 pub(crate) use plan::{Brief, Cap, Connectors, Effort, Hold, Plan, Seat};

@@ -29,7 +29,7 @@ pub(super) enum Need {
 
 /// Typical sizes in bytes.
 const INSTRUCTIONS: u64 = 5_000;
-const RUBRIC: u64 = 6_000;
+const CRITERION: u64 = 750;
 const PROPOSAL: u64 = 8_000;
 const CRITIQUE: u64 = 4_000;
 const REBUTTAL: u64 = 4_000;
@@ -38,18 +38,26 @@ const REBUTTAL: u64 = 4_000;
 const BYTES_PER_TOKEN: u64 = 3;
 /// What a provider adds to a prompt for tools or a schema.
 const HIDDEN_TOKENS: u64 = 1_024;
+const TOKENS_PER_MARK: u64 = 50;
 const READING_TOKENS: u64 = 8_000;
 
 impl Plan {
     pub(crate) fn output_room(&self, task: Task) -> OutputRoom {
-        let (least, enough, most) = match task.step() {
+        let (least, enough, most) = match if task.is_hybrid() { Step::Proposals } else { task.step() } {
             Step::Proposals => (2_500, 4_000, 10_000),
             Step::Critiques => (1_200, 2_500, 5_000),
             Step::Rebuttals => (1_100, 2_000, 4_000),
             Step::Judgment => (1_500, 3_000, 6_000),
         };
         let thinking = if self.seat(task.role()).effort == Effort::High { 3 } else { 1 };
-        OutputRoom { least, enough: enough * thinking, most: most * thinking }
+        // The figures above allow for eight marks on each proposal.
+        let marks = (self.rubric.criteria.len() + self.constraints.len()) as u64;
+        let more = if matches!(task, Task::Scores { .. }) {
+            TOKENS_PER_MARK * 2 * marks.saturating_sub(8)
+        } else {
+            0
+        };
+        OutputRoom { least: least + more, enough: enough * thinking + more, most: most * thinking + more }
     }
 
     pub(super) fn need(&self, task: Task, need: Need) -> Usd {
@@ -59,11 +67,9 @@ impl Plan {
             Need::Useful => (self.material(task), room.enough, READING_TOKENS),
             Need::Ample => (self.material(task), room.enough * 3 / 2, 4 * READING_TOKENS),
         };
-        let rubric = if task.step() == Step::Judgment { RUBRIC } else { 0 };
-        let bytes = (self.brief.text.len() + self.skills_for(task).map_or(0, str::len)) as u64
-            + INSTRUCTIONS
-            + rubric
-            + material;
+        let rubric =
+            if task.step() == Step::Judgment { CRITERION * self.rubric.criteria.len() as u64 } else { 0 };
+        let bytes = self.given_bytes(task) + INSTRUCTIONS + rubric + material;
         let input = HIDDEN_TOKENS + if seat.counts_tokens { bytes / BYTES_PER_TOKEN } else { bytes };
 
         let first_request = seat.price.worst_case(input, output);
@@ -74,6 +80,13 @@ impl Plan {
             return first_request + seat.price.worst_case(input + READING_TOKENS, output) * 2;
         }
         first_request
+    }
+
+    /// The bytes of the user's own text in the prompt for `task`.
+    fn given_bytes(&self, task: Task) -> u64 {
+        let option = self.option_for(task).map(|option| option.text.as_str());
+        let texts = [Some(self.brief.text.as_str()), self.skills_for(task), option].into_iter().flatten();
+        texts.chain(self.constraints.iter().map(String::as_str)).map(|text| text.len() as u64).sum()
     }
 
     /// The bytes of earlier answers in the prompt for `task`.

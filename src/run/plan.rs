@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::budget::names_model;
 use crate::budget::{Price, Usd};
 use crate::review::{Aliases, BySide, Policy, Role, Rubric, Side, Task, Topology};
 
@@ -17,6 +18,12 @@ pub(crate) struct Plan {
     pub(crate) seats: BTreeMap<Role, Seat>,
     pub(crate) rebuttal_policy: Policy,
     pub(crate) mandates: BySide<String>,
+    /// The user's own design, which that architect presents in place of its mandate.
+    #[serde(default)]
+    pub(crate) options: BySide<Option<Brief>>,
+    /// The hard constraints.
+    #[serde(default)]
+    pub(crate) constraints: Vec<String>,
     pub(crate) topology: Topology,
     pub(crate) rubric: Rubric,
     /// The most that the run may spend over its whole life.
@@ -115,6 +122,8 @@ impl fmt::Display for Effort {
 }
 
 impl Plan {
+    pub(crate) const MAX_CONSTRAINTS: usize = 12;
+
     pub(crate) fn seat(&self, role: Role) -> &Seat {
         &self.seats[&role]
     }
@@ -125,7 +134,8 @@ impl Plan {
 
     /// Whether every role has its seat. A plan read from disk may have been edited.
     pub(super) fn is_whole(&self) -> bool {
-        Role::all(1).all(|role| self.seats.contains_key(&role)) && !self.rubric.criteria.is_empty()
+        Role::all(1).all(|role| self.seats.contains_key(&role))
+            && self.rubric.criteria.iter().any(|criterion| criterion.weight > 0.0)
     }
 
     /// The calls of a run in which nothing fails. A judge's cap covers both orders.
@@ -170,6 +180,11 @@ impl Plan {
         task.names().find_map(|name| self.skills.get(&name)).map(String::as_str)
     }
 
+    pub(crate) fn option_for(&self, task: Task) -> Option<&Brief> {
+        let Task::Proposal { by } = task else { return None };
+        self.options[by].as_ref()
+    }
+
     pub(crate) fn has_soft_seat(&self) -> bool {
         self.seats.values().any(|seat| seat.hold == Hold::Soft)
     }
@@ -189,16 +204,27 @@ impl Plan {
     }
 
     /// A model tends to prefer its own writing, even unnamed.
-    pub(crate) fn self_preference(&self) -> Option<String> {
-        let judges_own = |side: &Side| {
-            let model = &self.seat(Role::Architect(*side)).model;
-            self.judges().filter(|&judge| self.seat(judge).model == *model).count()
-        };
-        let (a, b) = (judges_own(&Side::A), judges_own(&Side::B));
-        let side = if a > b { Side::A } else { Side::B };
-        (a != b).then(|| {
-            let model = &self.seat(Role::Architect(side)).model;
-            format!("{model} is both Architect {side} and a judge, and may favour its own proposal.")
-        })
+    pub(crate) fn self_preference(&self) -> Vec<String> {
+        let model = |side| self.seat(Role::Architect(side)).model.as_str();
+        let is_judge =
+            |&side: &Side| self.judges().any(|judge| is_same_model(&self.seat(judge).model, model(side)));
+        let favoured = Side::BOTH
+            .into_iter()
+            .filter(is_judge)
+            .filter(|&side| !is_same_model(model(side), model(side.other())));
+        favoured
+            .map(|side| {
+                format!(
+                    "{} is both Architect {side} and a judge, and may favour its own proposal.",
+                    model(side)
+                )
+            })
+            .collect()
     }
+}
+
+/// Backends spell one model differently: `anthropic/claude-sonnet-5.6` is `claude-sonnet-5-6`.
+fn is_same_model(a: &str, b: &str) -> bool {
+    let plain = |id: &str| id.rsplit('/').next().unwrap_or(id).replace('.', "-");
+    names_model(&plain(a), &plain(b)) || names_model(&plain(b), &plain(a))
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Call, CallEvent, CallStatus, Event, Fold, Hold, Plan, Record};
+use super::{Call, CallEvent, CallStatus, Event, Fold, Hold, Plan, Record, Revision};
 use crate::budget::{CallId, Ledger, Usage, Usd};
 use crate::review::{
-    Answer, Ballot, Finding, FindingId, Findings, Outcome, Proposal, Rebuttal, Response, Side, Step, Task,
-    Verdict,
+    self, Answer, Ballot, Finding, FindingId, Findings, Outcome, Proposal, Rebuttal, Response, Side, SignOff,
+    Step, Task, Verdict,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -34,6 +34,9 @@ pub(crate) struct RunState {
     pub(crate) ledger: Ledger,
     pub(crate) findings: Findings,
     pub(crate) verdict: Option<Verdict>,
+    pub(crate) sign_off: Option<SignOff>,
+    pub(crate) revision: Option<Revision>,
+    pub(crate) parent: Option<String>,
     /// Calls from this index on were opened since the run last started or resumed.
     resumed_at_call: usize,
     /// The findings that have passed a pause. `None` until the first pause ends.
@@ -75,7 +78,13 @@ impl Fold for RunState {
                     if verdict.outcome == Outcome::NoVerdict { Status::Failed } else { Status::Completed };
                 self.verdict = Some(verdict.clone());
             }
+            Event::SignedOff { sign_off } => self.sign_off = Some(sign_off.clone()),
             Event::Canceled => self.status = Status::Canceled,
+            Event::Inspected { revision } => self.revision = Some(revision.clone()),
+            Event::Forked { parent } => {
+                self.parent = Some(parent.clone());
+                self.calls.iter_mut().for_each(|call| call.inherited = true);
+            }
         }
     }
 
@@ -97,6 +106,9 @@ impl RunState {
             ledger,
             findings: Findings::default(),
             verdict: None,
+            sign_off: None,
+            revision: None,
+            parent: None,
             resumed_at_call: 0,
             reviewed: None,
             sealed: None,
@@ -130,6 +142,7 @@ impl RunState {
             requests: 0,
             estimated: false,
             abridged: false,
+            inherited: false,
             fresh_request: true,
         });
         if task.step() >= Step::Rebuttals {
@@ -188,6 +201,29 @@ impl RunState {
             Answer::Proposal(proposal) => Some(proposal),
             _ => None,
         }
+    }
+
+    pub(crate) fn hybrid(&self) -> Option<&Proposal> {
+        self.calls.iter().filter(|call| call.task.is_hybrid()).find_map(|call| match call.answer()? {
+            Answer::Proposal(hybrid) => Some(hybrid.as_ref()),
+            _ => None,
+        })
+    }
+
+    /// The verdict on the answers so far.
+    pub(crate) fn conclude(&self) -> Verdict {
+        let mut verdict = Verdict::reach(&self.plan.rubric, &self.ballots());
+        if verdict.outcome == Outcome::TooClose && self.hybrid().is_some() {
+            verdict.outcome = Outcome::Hybrid;
+        }
+        verdict
+    }
+
+    pub(crate) fn comparison_warnings(&self) -> Vec<String> {
+        self.proposal(Side::A)
+            .zip(self.proposal(Side::B))
+            .map(|(a, b)| review::comparison_warnings(a, b))
+            .unwrap_or_default()
     }
 
     /// The sides that have a proposal.

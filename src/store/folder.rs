@@ -7,8 +7,10 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
 use jiff::{SignedDuration, Timestamp};
 
+use super::journal;
 use super::{Journal, StoreError};
 use crate::report;
+use crate::run::Record;
 use crate::run::{Event, FORMAT, Plan, RunState};
 
 const LOG: &str = "events.jsonl";
@@ -46,6 +48,24 @@ impl RunFolder {
         Ok((folder, journal))
     }
 
+    /// A run's state and events so far. It takes no lock and changes nothing.
+    pub(crate) fn read(path: PathBuf) -> Result<(Self, RunState, Vec<Record<Event>>), StoreError> {
+        let (folder, mut records) = (Self::at(path)?, Vec::new());
+        let file = folder.open_log(OpenOptions::new().read(true))?;
+        let (state, ..) = journal::fold(&file, &folder.path.join(LOG), |record| records.push(record))?;
+        Ok((folder, state, records))
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.path
+            .canonicalize()
+            .unwrap_or_default()
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    }
+
     pub(crate) fn is_run(path: &Path) -> bool {
         path.join(LOG).is_file()
     }
@@ -74,7 +94,7 @@ impl RunFolder {
     }
 
     /// A reader sees the old file or the new one, never a part.
-    fn write(&self, name: &str, content: &str) -> Result<(), StoreError> {
+    pub(crate) fn write(&self, name: &str, content: &str) -> Result<(), StoreError> {
         let replace = || {
             if self.dir.read(name).is_ok_and(|old| old == content.as_bytes()) {
                 return Ok(());

@@ -42,7 +42,7 @@ impl<S: Fold> Journal<S> {
     /// Folds an existing journal to go on with it. A last line that a crash tore is cut off.
     pub(super) fn open(path: PathBuf, mut file: File) -> Result<Self, StoreError> {
         lock(&file, &path)?;
-        let (state, last_seq, whole_bytes) = fold(&file, &path)?;
+        let (state, last_seq, whole_bytes) = fold(&file, &path, drop)?;
         file.set_len(whole_bytes)
             .and_then(|()| file.seek(SeekFrom::End(0)))
             .map_err(StoreError::at(&path))?;
@@ -139,7 +139,11 @@ fn write_line(file: &mut impl Write, record: &Record<impl serde::Serialize>) -> 
 }
 
 /// The state, the number of the last whole event, and the bytes up to its end.
-fn fold<S: Fold>(file: &File, path: &Path) -> Result<(S, u64, u64), StoreError> {
+pub(super) fn fold<S: Fold>(
+    file: &File,
+    path: &Path,
+    mut keep: impl FnMut(Record<S::Event>),
+) -> Result<(S, u64, u64), StoreError> {
     let (mut reader, mut line) = (BufReader::new(file), Vec::new());
     let (mut state, mut seq, mut whole_bytes) = (None::<S>, 0, 0);
     loop {
@@ -158,6 +162,7 @@ fn fold<S: Fold>(file: &File, path: &Path) -> Result<(S, u64, u64), StoreError> 
             Some(state) => state.apply(&record),
             None => state = Some(S::begin(&record).ok_or_else(|| damaged(path, 1, NO_START))?),
         }
+        keep(record);
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The journal is the truth. Everything else here can be lost and written again.
 
+mod export;
 mod feed;
 mod folder;
 mod index;
@@ -11,6 +12,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use export::{write_adr, write_adr_at};
 pub(crate) use feed::Feed;
 pub(crate) use folder::RunFolder;
 pub(crate) use index::Index;
@@ -30,6 +32,12 @@ pub(crate) enum StoreError {
     NoSuchRun(String),
     #[error("`{name}` matches {matches} runs; give more of the name")]
     Ambiguous { name: String, matches: usize },
+    #[error(
+        "cannot use `{folder}` as the ADR folder ({cause}); it must be inside the repository, or given by --out"
+    )]
+    AdrFolder { folder: String, cause: io::ErrorKind },
+    #[error("{} already exists, and a record is never overwritten; give another name, or a folder", .0.display())]
+    Exists(PathBuf),
 }
 
 impl StoreError {

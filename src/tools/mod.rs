@@ -9,6 +9,7 @@ mod connector;
 mod legacy_sse;
 mod network;
 mod repo;
+mod revision;
 mod search;
 mod secrets;
 mod served;
@@ -23,6 +24,7 @@ pub(crate) use child::{Child, Pipes};
 pub(crate) use connector::{Connector, ConnectorSpec, Transport};
 pub(crate) use network::{client_for, root_cause};
 pub(crate) use repo::Repo;
+pub(crate) use revision::Git;
 pub(crate) use served::{ToolRequest, serve};
 
 use crate::text;

@@ -11,6 +11,7 @@ use cap_std::fs::Dir;
 use ignore::{DirEntry, WalkBuilder};
 
 use super::secrets;
+use crate::review::Citation;
 use crate::text;
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
@@ -31,6 +32,20 @@ impl Repo {
     /// The root of the git repository that `folder` is in.
     pub(crate) fn around(folder: &Path) -> Option<&Path> {
         folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Marks a citation by what a role could have read. Any other file leaves it as not found.
+    pub(crate) fn check(&self, citation: &mut Citation) {
+        if let Some((file, Ok(text))) =
+            self.resolve(&citation.path).map(|file| (file.display().to_string(), self.text(&file)))
+        {
+            citation.path = file;
+            citation.check(&text);
+        }
     }
 
     /// Every visible file, in order, relative to the root.

@@ -6,17 +6,21 @@ use std::path::{Path, PathBuf};
 use jiff::{SignedDuration, Timestamp};
 use ratatui::text::Line;
 
-use super::editor::Editor;
-use super::keymap::{Action, Context, Input};
+use super::editor::{Editor, Purpose};
+use super::keymap::{Action, Context, Export, Input};
 use super::page::Page;
 use super::scroll::Scroll;
+use super::what_if::WhatIf;
 use crate::budget::CallId;
+use crate::report;
+use crate::review::SignOff;
 use crate::review::{Finding, Intervention, Side, Step};
 use crate::run::{CallEvent, Command, Event, Record, RunState, Status};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Effect {
     Send(Command),
+    Export(Export),
     /// Close the cockpit, stopping the run if it is still going.
     Leave,
 }
@@ -24,6 +28,8 @@ pub(super) enum Effect {
 pub(super) enum Overlay {
     Editor(Box<Editor>),
     Help(Scroll),
+    /// With the selected citation.
+    Evidence(usize),
     ConfirmQuit,
 }
 
@@ -48,6 +54,9 @@ pub(super) struct App {
     pub(super) overlay: Option<Overlay>,
     /// Why the last command was refused.
     pub(super) complaint: Option<String>,
+    /// What the last key did, where the screen does not show it.
+    pub(super) news: Option<String>,
+    pub(super) what_if: WhatIf,
     live_page: Page,
     status: Status,
     /// Time spent working, up to the last event. Pauses and the gaps between resumes are left out.
@@ -68,6 +77,8 @@ impl App {
             scroll: Scroll::default(),
             overlay: None,
             complaint: None,
+            news: None,
+            what_if: WhatIf::default(),
             live_page: page,
             status: Status::Running,
             worked: SignedDuration::ZERO,
@@ -88,6 +99,7 @@ impl App {
         match (&self.overlay, self.page) {
             (Some(Overlay::Editor(_)), _) => Context::Editor,
             (Some(Overlay::Help(_)), _) => Context::Help,
+            (Some(Overlay::Evidence(_)), _) => Context::Evidence,
             (Some(Overlay::ConfirmQuit), _) => Context::ConfirmQuit,
             (None, Page::Step(_)) => Context::Panes,
             (None, Page::Review) if self.status == Status::Paused => Context::Pause,
@@ -137,7 +149,7 @@ impl App {
 
     pub(super) fn handle(&mut self, state: &RunState, input: Input) -> Option<Effect> {
         if input != Input::Resize {
-            self.complaint = None;
+            (self.complaint, self.news) = (None, None);
         }
         match (input, &mut self.overlay) {
             (Input::Action(action), _) => return self.act(state, action),
@@ -160,9 +172,9 @@ impl App {
         let intervene = |intervention| Some(Effect::Send(Command::Intervene(intervention)));
         let panes = self.page.calls(state);
         match (action, &mut self.overlay) {
-            (Action::Save, Some(Overlay::Editor(editor))) => return intervene(editor.intervention()),
+            (Action::Save, Some(Overlay::Editor(editor))) => return Some(Effect::Send(editor.command())),
             (Action::SwitchTarget, Some(Overlay::Editor(editor))) => {
-                if editor.finding.is_none() && state.proposal(editor.target.other()).is_some() {
+                if editor.can_switch_target() && state.proposal(editor.target.other()).is_some() {
                     editor.target = editor.target.other();
                 }
             }
@@ -179,6 +191,28 @@ impl App {
             (Action::Zoom, _) => self.zoomed = !self.zoomed,
             (Action::EarlierPage, _) => self.turn(state, Page::ALL.into_iter().rev()),
             (Action::LaterPage, _) => self.turn(state, Page::ALL.into_iter()),
+            (Action::Next, Some(Overlay::Evidence(selected))) => {
+                *selected = (*selected + 1).min(report::evidence(state).len().checked_sub(1)?)
+            }
+            (Action::Previous, Some(Overlay::Evidence(selected))) => *selected = selected.saturating_sub(1),
+            (Action::Evidence, _) => self.overlay = Some(Overlay::Evidence(self.nearest_citation(state)?)),
+            (Action::NextCriterion | Action::PreviousCriterion, _) => {
+                self.what_if.select(&state.plan.rubric, action == Action::NextCriterion)
+            }
+            (Action::Reweigh(points), _) if state.status == Status::Completed => {
+                self.what_if.shift(&state.plan.rubric, points)
+            }
+            (Action::ResetWeights, _) => self.what_if = WhatIf::default(),
+            (Action::Accept, _) => return Some(Effect::Send(Command::SignOff(SignOff::Accepted))),
+            (Action::Override, _) => {
+                let winner = state.verdict.as_ref()?.winner;
+                let other = state.sides().into_iter().min_by_key(|&side| Some(side) == winner)?;
+                self.overlay = Some(Overlay::Editor(Editor::new(Purpose::Override, other, "").into()));
+            }
+            (Action::Export(export), _) => return Some(Effect::Export(export)),
+            (Action::VetoWithReason, _) => {
+                self.overlay = Some(Overlay::Editor(Editor::vetoing(self.finding(state)?).into()))
+            }
             (Action::Next, _) => self.select(state, self.selected_finding + 1),
             (Action::Previous, _) => self.select(state, self.selected_finding.checked_sub(1)?),
             (Action::Veto, _) => {
@@ -186,7 +220,7 @@ impl App {
                 return intervene(if vetoed {
                     Intervention::Restore { finding }
                 } else {
-                    Intervention::Veto { finding }
+                    Intervention::veto(finding)
                 });
             }
             (Action::Regrade, _) => {
@@ -200,7 +234,8 @@ impl App {
                 self.overlay = Some(Overlay::Editor(Editor::editing(self.finding(state)?).into()))
             }
             (Action::Add, _) => {
-                self.overlay = Some(Overlay::Editor(Editor::adding(self.shown_side(state)?).into()))
+                self.overlay =
+                    Some(Overlay::Editor(Editor::new(Purpose::Add, self.shown_side(state)?, "").into()))
             }
             (Action::Undo, _) => return Some(Effect::Send(Command::Undo)),
             (Action::Continue, _) => return Some(Effect::Send(Command::Continue)),
@@ -211,6 +246,8 @@ impl App {
             (
                 Action::Start
                 | Action::FitCaps
+                | Action::Tick
+                | Action::Reweigh(_)
                 | Action::Demo
                 | Action::SetUp
                 | Action::Save
@@ -219,6 +256,24 @@ impl App {
             ) => {}
         }
         None
+    }
+
+    /// The first citation of the finding or the proposal in view, or else of the run.
+    fn nearest_citation(&self, state: &RunState) -> Option<usize> {
+        let (finding, side) = match self.page {
+            Page::Step(_) => {
+                (None, self.page.calls(state).get(self.focus).and_then(|call| call.task.role().side()))
+            }
+            Page::Review => (self.finding(state), self.shown_side(state)),
+            Page::Verdict => (None, state.verdict.as_ref()?.winner),
+        };
+        let (citations, names) = (
+            report::evidence(state),
+            [finding.map(|finding| finding.id.to_string()), side.map(|side| format!("Proposal {side}"))],
+        );
+        let own =
+            names.into_iter().flatten().find_map(|name| citations.iter().position(|cited| cited.by == name));
+        own.or(citations.first().map(|_| 0))
     }
 
     /// The proposal that is beside the findings.

@@ -1,41 +1,57 @@
-//! Writing or changing a finding.
+//! Writing a finding, or a reason.
 
 use crossterm::event::KeyEvent;
 use ratatui::style::Style;
 use tui_textarea::{CursorMove, TextArea, WrapMode};
 
-use crate::review::{Attack, Finding, FindingId, Intervention, Severity, Side};
+use crate::review::{Attack, Finding, FindingId, Intervention, Side, SignOff};
+use crate::run::Command;
 use crate::text;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Edit(FindingId),
+    Veto(FindingId),
+    Add,
+    Override,
+}
+
 pub(super) struct Editor {
-    /// `None` for a new finding.
-    pub(super) finding: Option<FindingId>,
+    pub(super) purpose: Purpose,
+    /// The proposal that the finding attacks, or that the override chooses.
     pub(super) target: Side,
     pub(super) area: TextArea<'static>,
 }
 
 impl Editor {
     pub(super) fn editing(finding: &Finding) -> Self {
-        let mut editor =
-            Self::new(Some(finding.id), finding.attack.target, &finding.attack.wording.to_string());
-        editor.area.move_cursor(CursorMove::End);
-        editor
+        Self::new(Purpose::Edit(finding.id), finding.attack.target, &finding.attack.wording.to_string())
     }
 
-    pub(super) fn adding(target: Side) -> Self {
-        let mut editor = Self::new(None, target, "");
-        editor.area.set_placeholder_text(
-            "What is wrong, and what follows from it? End with \"Remedy: …\" if you have one.",
-        );
-        editor
+    pub(super) fn vetoing(finding: &Finding) -> Self {
+        Self::new(Purpose::Veto(finding.id), finding.attack.target, &finding.veto_reason)
     }
 
-    fn new(finding: Option<FindingId>, target: Side, text: &str) -> Self {
+    pub(super) fn new(purpose: Purpose, target: Side, text: &str) -> Self {
         let mut area = TextArea::from(text::clean(text).split('\n'));
         area.set_wrap_mode(WrapMode::WordOrGlyph);
         area.set_cursor_line_style(Style::new());
         area.set_max_histories(1_000);
-        Self { finding, target, area }
+        area.move_cursor(CursorMove::End);
+        area.set_placeholder_text(match purpose {
+            Purpose::Edit(_) | Purpose::Add => {
+                "What is wrong, and what follows from it? End with \"Remedy: …\" if you have one."
+            }
+            Purpose::Veto(_) => "Why? The decision keeps your reason, and no role sees it.",
+            Purpose::Override => {
+                "Why this one? The decision and the ADR keep your reason beside the verdict."
+            }
+        });
+        Self { purpose, target, area }
+    }
+
+    pub(super) fn can_switch_target(&self) -> bool {
+        matches!(self.purpose, Purpose::Add | Purpose::Override)
     }
 
     pub(super) fn key(&mut self, key: KeyEvent) {
@@ -46,13 +62,18 @@ impl Editor {
         self.area.insert_str(text::clean(text));
     }
 
-    pub(super) fn intervention(&self) -> Intervention {
-        let wording = self.area.lines().join("\n").as_str().into();
-        match self.finding {
-            Some(finding) => Intervention::Edit { finding, wording },
-            None => Intervention::Add {
-                attack: Attack { target: self.target, wording, severity: Severity::Major },
-            },
-        }
+    pub(super) fn command(&self) -> Command {
+        let text = self.area.lines().join("\n");
+        Command::Intervene(match self.purpose {
+            Purpose::Edit(finding) => Intervention::Edit { finding, wording: text.as_str().into() },
+            Purpose::Veto(finding) => Intervention::Veto { finding, reason: text.trim().into() },
+            Purpose::Add => Intervention::Add { attack: Attack::by_human(self.target, &text) },
+            Purpose::Override => {
+                return Command::SignOff(SignOff::Overridden {
+                    chosen: self.target,
+                    reason: text.trim().into(),
+                });
+            }
+        })
     }
 }

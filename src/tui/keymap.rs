@@ -8,6 +8,7 @@ use super::scroll::Motion;
 pub(super) enum Action {
     Start,
     FitCaps,
+    Tick,
     Demo,
     SetUp,
     Scroll(Motion),
@@ -20,6 +21,16 @@ pub(super) enum Action {
     Next,
     Previous,
     Veto,
+    VetoWithReason,
+    Evidence,
+    NextCriterion,
+    PreviousCriterion,
+    /// By so many points.
+    Reweigh(i8),
+    ResetWeights,
+    Accept,
+    Override,
+    Export(Export),
     Edit,
     Add,
     Regrade,
@@ -32,6 +43,12 @@ pub(super) enum Action {
     Help,
     Quit,
     Interrupt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Export {
+    Record,
+    Page,
 }
 
 /// What is in front of the user.
@@ -52,6 +69,8 @@ pub(super) enum Context {
     /// The findings, afterwards.
     Findings,
     Verdict,
+    Evidence,
+    Comparison,
     Editor,
     Help,
     ConfirmQuit,
@@ -121,8 +140,9 @@ pub(super) const BINDINGS: &[Binding] = {
         bind(&[Preflight], "enter", Some("start"), "Start the review", &[(Plain(Enter), A::Start)]),
         bind(&[Preflight], "f", Some("fit caps"), "Raise the default caps to fit", &[(key('f'), A::FitCaps)]),
 
+        bind(&[Preflight], "space", Some("tick"), "Make a constraint hard", &[(key(' '), A::Tick)]),
         bind(&[Pause], "c", Some("continue"), "Continue to Round 2", &[(key('c'), A::Continue)]),
-        bind(&[Pause, Findings], "j/k", Some("move"), "Next or previous finding",
+        bind(&[Pause, Findings, Evidence], "j/k", Some("move"), "Next or previous finding",
             &[(key('j'), A::Next), (key('k'), A::Previous), (Plain(Down), A::Next), (Plain(Up), A::Previous)]),
         bind(&[Pause], "v", Some("veto"), "Veto the finding, or restore it", &[(key('v'), A::Veto)]),
         bind(&[Pause], "e", Some("edit"), "Edit the finding", &[(key('e'), A::Edit)]),
@@ -130,17 +150,28 @@ pub(super) const BINDINGS: &[Binding] = {
         bind(&[Pause], "u", Some("undo"), "Undo your last change", &[(key('u'), A::Undo)]),
         bind(&[Pause], "s", Some("severity"), "Change the finding's severity", &[(key('s'), A::Regrade)]),
 
+        bind(&[Pause], "V", None, "Veto the finding, with a reason", &[(key('V'), A::VetoWithReason)]),
+        bind(&[Verdict], "tab", Some("criterion"), "Pick a criterion; shift-tab goes back", &[(Plain(Tab), A::NextCriterion), (Plain(BackTab), A::PreviousCriterion)]),
+        bind(&[Verdict], "+/-", Some("what-if"), "Try its weight a point higher or lower",
+            &[(key('+'), A::Reweigh(1)), (key('='), A::Reweigh(1)), (key('-'), A::Reweigh(-1))]),
+        bind(&[Verdict], ">/<", None, "The same, by ten points", &[(key('>'), A::Reweigh(10)), (key('<'), A::Reweigh(-10))]),
+        bind(&[Verdict], "r", None, "Back to the run's own weights", &[(key('r'), A::ResetWeights)]),
+        bind(&[Verdict], "a", Some("accept"), "Accept the verdict", &[(key('a'), A::Accept)]),
+        bind(&[Verdict], "o", Some("override"), "Override it, with your reason", &[(key('o'), A::Override)]),
+        bind(&[Verdict], "e/p", Some("export"), "Write an ADR, or a web page", &[(key('e'), A::Export(Export::Record)), (key('p'), A::Export(Export::Page))]),
+        bind(RUN, "enter", Some("evidence"), "The citations, with their source", &[(Plain(Enter), A::Evidence)]),
+        bind(&[Evidence], "esc", Some("close"), "Close the evidence", &[(Plain(Esc), A::Close), (Plain(Enter), A::Close), (key('q'), A::Close)]),
         bind(&[Editor], "ctrl-s", Some("save"), "Save; enter is a new line", &[(Ctrl('s'), A::Save)]),
-        bind(&[Editor], "tab", Some("other proposal"), "Aim a new finding at the other proposal", &[(Plain(Tab), A::SwitchTarget)]),
+        bind(&[Editor], "tab", Some("other proposal"), "Switch to the other proposal", &[(Plain(Tab), A::SwitchTarget)]),
         bind(&[Editor], "esc", Some("cancel"), "Close without saving", &[(Plain(Esc), A::Close)]),
 
         bind(&[Panes], "tab", Some("focus"), "Next pane; shift-tab goes back", &[(Plain(Tab), A::NextPane), (Plain(BackTab), A::PreviousPane)]),
         bind(&[Panes], "1-9", None, "Focus a pane by its number", &[
             (key('1'), A::Pane(0)), (key('2'), A::Pane(1)), (key('3'), A::Pane(2)), (key('4'), A::Pane(3)), (key('5'), A::Pane(4)),
             (key('6'), A::Pane(5)), (key('7'), A::Pane(6)), (key('8'), A::Pane(7)), (key('9'), A::Pane(8))]),
-        bind(&[Preflight, Panes, Verdict, Help], "j/k", Some("scroll"), "Scroll by a line",
+        bind(&[Preflight, Panes, Verdict, Comparison, Help], "j/k", Some("scroll"), "Scroll by a line",
             &[(key('j'), A::Scroll(M::Down)), (key('k'), A::Scroll(M::Up)), (Plain(Down), A::Scroll(M::Down)), (Plain(Up), A::Scroll(M::Up))]),
-        bind(RUN, "space/b", Some("page"), "Scroll by a page",
+        bind(&[Panes, Pause, Findings, Verdict, Comparison], "space/b", Some("page"), "Scroll by a page",
             &[(key(' '), A::Scroll(M::PageDown)), (key('b'), A::Scroll(M::PageUp)), (Plain(PageDown), A::Scroll(M::PageDown)), (Plain(PageUp), A::Scroll(M::PageUp))]),
         bind(RUN, "g/G", None, "To the top, or the end",
             &[(key('g'), A::Scroll(M::Top)), (key('G'), A::Scroll(M::End)), (Plain(Home), A::Scroll(M::Top)), (Plain(End), A::Scroll(M::End))]),
@@ -152,9 +183,9 @@ pub(super) const BINDINGS: &[Binding] = {
         bind(&[ConfirmQuit], "n", Some("keep going"), "Keep going", &[(key('n'), A::Close), (Plain(Esc), A::Close)]),
         bind(&[Help], "esc", Some("close"), "Close the help", &[(Plain(Esc), A::Close), (key('?'), A::Close), (key('q'), A::Close)]),
         bind(RUN, "?", Some("help"), "Show the keys", &[(key('?'), A::Help)]),
-        bind(&[Welcome, NoBackend, Menu, Preflight, Panes, Pause, Findings, Verdict], "q", Some("quit"), "Quit; asks first while a role is working", &[(key('q'), A::Quit)]),
+        bind(&[Welcome, NoBackend, Menu, Preflight, Panes, Pause, Findings, Verdict, Comparison], "q", Some("quit"), "Quit; asks first while a role is working", &[(key('q'), A::Quit)]),
         bind(&[Filter, Entry], "ctrl-c", Some("quit"), "Quit", &[(Ctrl('c'), A::Interrupt)]),
-        bind(&[Welcome, NoBackend, Menu, Preflight, Panes, Pause, Findings, Verdict, Editor, Help, ConfirmQuit], "ctrl-c", None,
+        bind(&[Welcome, NoBackend, Menu, Preflight, Panes, Pause, Findings, Verdict, Evidence, Comparison, Editor, Help, ConfirmQuit], "ctrl-c", None,
             "Stop all spending at once, and quit", &[(Ctrl('c'), A::Interrupt)]),
     ]
 };
@@ -164,7 +195,7 @@ pub(super) fn bindings(context: Context) -> impl Iterator<Item = &'static Bindin
 }
 
 /// The help screen's sections. Each binding is in the first that it belongs to.
-pub(super) fn sections() -> [(&'static str, Vec<&'static Binding>); 3] {
+pub(super) fn sections() -> [(&'static str, Vec<&'static Binding>); 4] {
     let only = |context, without: &[Context]| {
         bindings(context)
             .filter(|binding| !without.iter().any(|other| binding.contexts.contains(other)))
@@ -173,6 +204,7 @@ pub(super) fn sections() -> [(&'static str, Vec<&'static Binding>); 3] {
     [
         ("Watching", only(Context::Panes, &[])),
         ("At the pause", only(Context::Pause, &[Context::Panes])),
+        ("At the verdict", only(Context::Verdict, &[Context::Panes])),
         ("In the editor", only(Context::Editor, &[Context::Panes])),
     ]
 }

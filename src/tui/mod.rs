@@ -4,6 +4,7 @@
 //! when something has changed, so a paused or finished run costs nothing.
 
 mod app;
+mod checklist;
 mod editor;
 mod keymap;
 mod page;
@@ -12,9 +13,11 @@ mod scroll;
 mod terminal;
 mod theme;
 mod view;
+mod what_if;
 mod wizard;
 
 use std::io;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crossterm::event::{Event, EventStream};
@@ -27,11 +30,15 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use wizard::{Finish, SetUp, Wizard};
 
 use crate::config::{BackendState, Host, Settings};
+use crate::engine::CommandError;
 use crate::engine::Handle;
+use crate::report::{self, Compared};
 use crate::run::{Command, Plan, Status};
-use crate::store::StoreError;
+use crate::run::{Refusal, RunState};
+use crate::store::{self, RunFolder, StoreError};
 use app::{App, Effect};
-use keymap::{Action, Context, Input};
+use checklist::Checklist;
+use keymap::{Action, Context, Export, Input};
 use scroll::Scroll;
 use terminal::Screen;
 use theme::Theme;
@@ -116,22 +123,40 @@ impl Cockpit {
     /// Shows what `plan` may spend and read, and lets the user raise its caps. Returns whether to
     /// start.
     pub(crate) async fn preflight(&mut self, plan: &mut Plan, notes: &[String]) -> io::Result<bool> {
-        let mut scroll = Scroll::default();
+        let mut checklist = Checklist::of(plan);
         loop {
-            self.screen.draw(|frame| view::preflight(frame, &self.theme, plan, notes, &mut scroll))?;
+            self.screen.draw(|frame| view::preflight(frame, &self.theme, plan, notes, &mut checklist))?;
             match self.input(Context::Preflight).await {
                 Input::Action(Action::Start) if plan.misfit().is_none() => return Ok(true),
                 Input::Action(Action::FitCaps) if plan.wants_higher_caps() => plan.fit_caps(),
-                Input::Action(Action::Scroll(motion)) => scroll.go(motion),
+                Input::Action(Action::Scroll(motion)) => checklist.go(motion),
+                Input::Action(Action::Tick) => checklist.tick(plan),
                 Input::Action(Action::Quit | Action::Interrupt) => return Ok(false),
                 _ => {}
             }
         }
     }
 
+    pub(crate) async fn compare(&mut self, names: &[String; 2], compared: &[Compared]) -> io::Result<()> {
+        let mut scroll = Scroll::default();
+        loop {
+            self.screen.draw(|frame| view::comparison(frame, &self.theme, names, compared, &mut scroll))?;
+            match self.input(Context::Comparison).await {
+                Input::Action(Action::Scroll(motion)) => scroll.go(motion),
+                Input::Action(Action::Quit | Action::Interrupt) => return Ok(()),
+                _ => {}
+            }
+        }
+    }
+
     /// Shows a run as it happens. Leaving it early stops it.
-    pub(crate) async fn follow(&mut self, handle: &Handle, stay: Stay) -> Result<(), CockpitError> {
-        let (mut run, mut app) = (handle.follow()?, App::new(handle.folder()));
+    pub(crate) async fn follow(
+        &mut self,
+        handle: &Handle,
+        stay: Stay,
+        adr_root: &Path,
+    ) -> Result<(), CockpitError> {
+        let (mut run, mut app) = (handle.follow()?, App::new(handle.folder().path()));
         let mut engine_is_running = true;
         loop {
             while let Some(record) = run.advance()? {
@@ -172,6 +197,10 @@ impl Cockpit {
                     }
                     app.acknowledge(sent);
                 }
+                Some(Effect::Export(what)) => match export(what, &run.state, handle.folder(), adr_root) {
+                    Ok(path) => app.news = Some(format!("Wrote {}", path.display())),
+                    Err(error) => app.complaint = Some(error.to_string()),
+                },
                 None => {}
             }
         }
@@ -194,6 +223,25 @@ impl Cockpit {
             }
         }
     }
+}
+
+fn export(
+    what: Export,
+    state: &RunState,
+    folder: &RunFolder,
+    adr_root: &Path,
+) -> Result<PathBuf, CommandError> {
+    let verdict =
+        state.verdict.as_ref().filter(|_| state.status == Status::Completed).ok_or(Refusal::NoVerdict)?;
+    Ok(match what {
+        Export::Record => {
+            store::write_adr(adr_root, &state.plan.brief.title, &report::decision_record(state, verdict))?
+        }
+        Export::Page => {
+            folder.write(report::PAGE_FILE, &report::decision_page(state, verdict))?;
+            folder.path().join(report::PAGE_FILE)
+        }
+    })
 }
 
 #[cfg(test)]

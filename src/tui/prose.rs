@@ -150,6 +150,12 @@ pub(super) fn truncate(text: &str, room: usize) -> String {
     line.graphemes(true).take_while(fits).chain((room > 0).then_some("…")).collect()
 }
 
+/// The end of `text` that fits in `room` cells, after an ellipsis if it was cut.
+pub(super) fn tail(text: &str, room: usize) -> String {
+    let reversed = |text: &str| text.graphemes(true).rev().collect::<String>();
+    reversed(&truncate(&reversed(&text::one_line(text)), room))
+}
+
 /// [`truncate`], filled with spaces to exactly `room` cells.
 pub(super) fn cell(text: &str, room: usize) -> String {
     let text = truncate(text, room);

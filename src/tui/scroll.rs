@@ -37,6 +37,11 @@ impl Scroll {
         self.top..rows.min(self.top + height)
     }
 
+    /// Scrolls as little as it takes to show `rows` in `height`.
+    pub(super) fn reveal(&mut self, rows: Range<usize>, height: usize) {
+        self.chosen = Some(self.top.max(rows.end.saturating_sub(height)).min(rows.start));
+    }
+
     pub(super) fn go(&mut self, motion: Motion) {
         let page = self.height.saturating_sub(1).max(1);
         self.top = match motion {

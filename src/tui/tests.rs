@@ -8,6 +8,7 @@ use ratatui::{Frame, Terminal};
 use tokio_util::sync::CancellationToken;
 
 use super::app::App;
+use super::checklist::Checklist;
 use super::keymap::{Action, Input};
 use super::scroll::Scroll;
 use super::theme::Theme;
@@ -17,6 +18,7 @@ use crate::backend::{Demo, DemoRepo, Pace};
 use crate::budget::Usd;
 use crate::config::{BackendState, Host, Layer, Offer, Settings};
 use crate::engine::Engine;
+use crate::report;
 use crate::review::{Intervention, Step};
 use crate::run::{CallEvent, Channel, Command, Event, Fold, Hold, Plan, Record, RunState, SkipReason};
 use crate::store::RunFolder;
@@ -24,7 +26,7 @@ use crate::store::RunFolder;
 const THEME: Theme = Theme::TERMINAL;
 
 fn plan(repo: &Path) -> Plan {
-    Plan { pause: true, ..Settings::from_flags(&Host::default(), Layer::default()).demo_plan(repo) }
+    Plan { pause: true, ..Settings::from_flags(&Host::default(), Layer::default()).demo_plan(repo).unwrap() }
 }
 
 /// The demo's events, with its second finding vetoed at the pause.
@@ -39,7 +41,12 @@ async fn recording() -> Vec<Event> {
     while run.has_more().await {
         let event = run.advance().unwrap().unwrap().event;
         if event == Event::Paused {
-            handle.send(Command::Intervene(Intervention::Veto { finding: "C2".parse().unwrap() })).unwrap();
+            handle
+                .send(Command::Intervene(Intervention::Veto {
+                    finding: "C2".parse().unwrap(),
+                    reason: "We have the slack.".into(),
+                }))
+                .unwrap();
             handle.send(Command::Continue).unwrap();
         }
         events.push(event);
@@ -101,7 +108,7 @@ impl Moment {
 type Screen = Box<dyn FnMut(&mut Frame<'_>)>;
 
 fn preflight(plan: Plan) -> Screen {
-    Box::new(move |frame| view::preflight(frame, &THEME, &plan, &[], &mut Scroll::default()))
+    Box::new(move |frame| view::preflight(frame, &THEME, &plan, &[], &mut Checklist::of(&plan)))
 }
 
 /// Setup, after so many `answers` with the default.
@@ -127,6 +134,8 @@ fn setup(ready: &[(&str, Hold)], answers: usize) -> Screen {
 async fn screens() -> Vec<(&'static str, Screen)> {
     let events = recording().await;
     let paused = || Moment::after(events.iter().take_while(|event| **event != Event::Continued).cloned());
+    let ended = || Moment::after(events.clone());
+    let compared = report::compare([&paused().state, &ended().state]);
     let failing = events.iter().take_while(|event| **event != Event::Paused).map(|event| match event {
         Event::Answered { call, .. } if call.0 == 3 => {
             let skip = SkipReason::Failed.because("demo answered 401: bad key. Check the key, then resume.");
@@ -147,7 +156,17 @@ async fn screens() -> Vec<(&'static str, Screen)> {
         ("rebuttals", Moment::during(&events, Step::Rebuttals, 1)),
         ("quitting", Moment::during(&events, Step::Rebuttals, 1).then(Action::Quit)),
         ("judging", Moment::during(&events, Step::Judgment, 2)),
-        ("verdict", Moment::after(events.clone())),
+        ("verdict", ended()),
+        ("verdict_zoomed", ended().then(Action::Zoom)),
+        ("evidence", paused().then(Action::Evidence).then(Action::Next)),
+        ("override", ended().then(Action::Override)),
+        (
+            "what_if",
+            (0..12)
+                .fold((0..4).fold(ended(), |moment, _| moment.then(Action::NextCriterion)), |moment, _| {
+                    moment.then(Action::Reweigh(10))
+                }),
+        ),
     ];
     let ready = [("claude", Hold::Soft), ("openai", Hold::Hard)];
     let others: [(_, Screen); _] = [
@@ -160,6 +179,18 @@ async fn screens() -> Vec<(&'static str, Screen)> {
         ("setup_budget", setup(&ready, 4)),
         ("setup_finish", setup(&ready, 5)),
         ("setup_brief", setup(&ready, 6)),
+        (
+            "comparison",
+            Box::new(move |frame| {
+                view::comparison(
+                    frame,
+                    &THEME,
+                    &["one".into(), "two".into()],
+                    &compared,
+                    &mut Scroll::default(),
+                )
+            }),
+        ),
         ("preflight", preflight(real.clone())),
         ("misfit", preflight(Plan { budget: Usd::cents(5), ..real })),
     ];

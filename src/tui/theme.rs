@@ -2,7 +2,7 @@
 
 use ratatui::style::{Color, Style};
 
-use crate::review::{Role, Severity, Side, Stance};
+use crate::review::{Check, Compliance, Role, Severity, Side, Stance};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Theme {
@@ -56,7 +56,7 @@ impl Theme {
             good: ink(Color::Green),
             warning: ink(Color::Yellow),
             danger: ink(Color::Red),
-            architect_a: ink(Color::Blue),
+            architect_a: ink(Color::LightBlue),
             architect_b: ink(Color::Magenta),
             critic: ink(Color::Red),
             economist: ink(Color::Green),
@@ -86,6 +86,23 @@ impl Theme {
             Severity::Blocker => self.danger.bold(),
             Severity::Major => self.warning,
             Severity::Minor => self.muted,
+        }
+    }
+
+    /// The sign and style of a mark on evidence.
+    pub(super) fn check(&self, check: Check) -> (&'static str, Style) {
+        match check {
+            Check::Verified => ("✓", self.good),
+            Check::Moved => ("~", self.warning),
+            Check::NotFound => ("✗", self.danger),
+        }
+    }
+
+    pub(super) fn compliance(&self, compliance: Compliance) -> (&'static str, Style) {
+        match compliance {
+            Compliance::Met => ("✓", self.good),
+            Compliance::Unknown => ("?", self.warning),
+            Compliance::Violated => ("✗", self.danger),
         }
     }
 

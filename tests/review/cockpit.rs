@@ -1,6 +1,7 @@
 //! The cockpit in a real pty.
 
 use nix::sys::signal::Signal;
+use serde_json::json;
 
 use crate::support::mock::{End, Job, Mock, Reply};
 use crate::support::sandbox::{ANTHROPIC, Sandbox};
@@ -195,4 +196,76 @@ fn with_no_backend_the_cockpit_says_how_to_get_one_and_offers_the_demo() {
         .sees("No model is called")
         .press(ENTER);
     terminal.sees("Pretend budget").press(CTRL_C).exits(130);
+}
+
+#[test]
+fn the_user_ticks_a_constraint_reads_evidence_tries_weights_and_overrides() {
+    let mock = Mock::start(|request| {
+        Reply::edited(request, |answer| match request.job {
+            Job::ArchitectA => {
+                answer["evidence"] = json!([{"claim": "It stores.", "quote": "fn step_3()", "path": "src/part3.rs", "line": 40}])
+            }
+            Job::Judge => {
+                answer[if request.shows_a_first() { "second" } else { "first" }]["scalability"]["score"] =
+                    10.into()
+            }
+            _ => {}
+        })
+    });
+    let sandbox = Sandbox::new(&mock);
+    sandbox.write("brief.md", "# Orders\n\n## Constraints\n\n- Four engineers.\n- Data stays\n  in the EU.\n\n## Questions\n\n- Why?\n");
+    let mut terminal = Terminal::open(&sandbox, &format!("brief.md {ANTHROPIC}"), SMALL);
+    assert!(!terminal.sees("[ ] Four engineers.").screen().contents().contains("Why?"));
+    terminal.press("j ").sees("[✓] Data stays in the EU.").press(ENTER).sees("Your turn");
+    terminal.press(ENTER).sees("✓  40  fn step_3() { store(order()); }").press(ENTER);
+    terminal
+        .press("V")
+        .sees("Veto C1")
+        .press("Measured already.")
+        .press(CTRL_S)
+        .sees("1 vetoed")
+        .press("c")
+        .sees("Proposal A wins");
+
+    let paid_for = (mock.requests().len(), sandbox.decision());
+    terminal
+        .press(&"\t".repeat(4))
+        .press(&">".repeat(12))
+        .sees("--weight scalability=134")
+        .sees("Proposal B wins")
+        .sees("not the verdict");
+    assert_eq!((mock.requests().len(), sandbox.decision()), paid_for);
+    terminal.press("re").sees("doc/adr/0001-orders.md").press("o").sees("Override and choose Proposal B");
+    terminal
+        .press(CTRL_S)
+        .sees("needs its reason")
+        .press("We expect growth.")
+        .press(CTRL_S)
+        .sees("overrode this verdict");
+    terminal.press("e").sees("0002-orders.md").press("q").exits(0);
+    Terminal::open(&sandbox, "resume last", SMALL)
+        .sees("overrode")
+        .press("a")
+        .sees("accepted this verdict")
+        .press("q")
+        .exits(0);
+
+    let record =
+        |number: u8| std::fs::read_to_string(sandbox.path(format!("doc/adr/000{number}-orders.md"))).unwrap();
+    assert!(
+        record(1).starts_with("---\nstatus: proposed\n") && record(2).starts_with("---\nstatus: accepted\n")
+    );
+    assert_has(
+        &record(2),
+        "Chosen option: \"Services\", because the engineer overrode the review: We expect growth.",
+    );
+    assert_has(&sandbox.decision(), "The engineer's reason: Measured already.");
+    assert_eq!(sandbox.json("round3/judgment.json")["sign_off"]["action"], "accepted");
+    assert!(
+        mock.requests()
+            .iter()
+            .all(|request| request.holds("must_1: Data stays in the EU.")
+                && !request.holds("Measured already"))
+    );
+    assert_eq!(mock.requests().len(), paid_for.0);
 }

@@ -9,8 +9,11 @@ mod backends;
 mod cockpit;
 mod code_map;
 mod commands;
+mod evidence;
+mod export;
 mod extensions;
 mod faults;
+mod fork;
 mod input;
 mod money;
 mod protocol;
@@ -19,3 +22,4 @@ mod settings;
 #[cfg(unix)]
 mod setup;
 mod streams;
+mod terms;

@@ -36,7 +36,7 @@ fn config_shows_each_value_with_its_source_in_the_order_of_precedence() {
     assert_eq!(budget(&sandbox, ""), "$20.00 the environment");
     sandbox.write("given.json", r#"{"budget": 6}"#);
     assert_eq!(budget(&sandbox, "--config given.json"), "$6.00 given.json");
-    assert_eq!(budget(&sandbox, "--config given.json --budget 5"), "$5.00 flag");
+    assert_eq!(budget(&sandbox, "--config given.json --budget 5"), "$5.00 a flag");
 
     let shown = sandbox.run("config").stdout;
     assert!(row(&shown, "topology").starts_with("ring") && !shown.contains(KEY));

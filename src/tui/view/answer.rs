@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::review::{Answer, Disguise, FindingId, Order, Proposal, Role, Side, Task};
+use crate::review::{Check, Citation};
 use crate::run::{Call, CallStatus, Channel, Entry, RunState};
 use crate::text;
 use crate::tui::prose::{Paragraph, Prose};
@@ -17,7 +18,14 @@ pub(super) fn call<'a>(theme: &'a Theme, state: &RunState, call: &Call) -> Prose
     } else {
         Disguise::for_debate(&state.plan.aliases)
     };
-    let mut writer = Writer { prose: Prose::new(theme), theme, state, disguise, role: call.task.role() };
+    let mut writer = Writer {
+        prose: Prose::new(theme),
+        theme,
+        state,
+        disguise,
+        role: call.task.role(),
+        finished: call.answer().is_some(),
+    };
     match &call.status {
         CallStatus::Running if call.sent_at.is_none() => {
             _ = writer.prose.line().styled("Waiting for its turn…", theme.muted)
@@ -41,10 +49,31 @@ pub(super) fn call<'a>(theme: &'a Theme, state: &RunState, call: &Call) -> Prose
     writer.prose
 }
 
-/// Adds a finished proposal to `prose`.
-pub(super) fn proposal<'a>(prose: Prose<'a>, state: &RunState, side: Side, proposal: &Proposal) -> Prose<'a> {
+pub(super) fn citation(prose: &mut Prose<'_>, citation: &Citation) {
+    let (theme, (sign, style)) = (prose.theme, prose.theme.check(citation.mark));
+    let line = prose.marked(format!("{sign} "), style).styled(citation.place(), theme.code);
+    if citation.mark != Check::Verified {
+        line.styled(format!(" {}", citation.finding()), style);
+    }
+    line.text(&format!(" {}", citation.claim));
+}
+
+/// Adds a finished proposal to `prose`. The hybrid has no `side`.
+pub(super) fn proposal<'a>(
+    prose: Prose<'a>,
+    state: &RunState,
+    side: Option<Side>,
+    proposal: &Proposal,
+) -> Prose<'a> {
     let disguise = Disguise::for_debate(&state.plan.aliases);
-    let mut writer = Writer { theme: prose.theme, prose, state, disguise, role: Role::Architect(side) };
+    let mut writer = Writer {
+        theme: prose.theme,
+        prose,
+        state,
+        disguise,
+        role: side.map_or(Role::Judge(1), Role::Architect),
+        finished: true,
+    };
     writer.proposal(&json!(proposal));
     writer.prose
 }
@@ -55,6 +84,8 @@ struct Writer<'a, 's> {
     state: &'s RunState,
     disguise: Disguise,
     role: Role,
+    /// The values are a stored answer, so their marks were set by code.
+    finished: bool,
 }
 
 fn items(list: &Value) -> &[Value] {
@@ -106,6 +137,13 @@ impl Writer<'_, '_> {
             Answer::Scores(scores) => {
                 for side in Side::BOTH {
                     self.card(side, &json!(scores.marks[side]), scores.total(side, &self.state.plan.rubric));
+                    for (ruling, number) in scores.constraints[side].iter().zip(1..) {
+                        let (sign, style) = self.theme.compliance(ruling.mark);
+                        self.prose
+                            .marked(format!(" {sign} "), style)
+                            .styled(format!("Must {number}: {}. ", ruling.mark), self.theme.strong)
+                            .text(&ruling.reason);
+                    }
                 }
                 self.doubt(&json!(scores));
             }
@@ -114,7 +152,7 @@ impl Writer<'_, '_> {
 
     fn answer(&mut self, task: Task, value: &Value) {
         match task {
-            Task::Proposal { .. } => self.proposal(value),
+            Task::Proposal { .. } | Task::Hybrid { .. } => self.proposal(value),
             Task::Critique { by } => self.critique(by, value),
             Task::Rebuttal { .. } => self.rebuttal(value),
             Task::Scores { order, .. } => {
@@ -165,6 +203,7 @@ impl Writer<'_, '_> {
         if !summary.is_empty() {
             self.prose.line().text(&summary);
         }
+        self.evidence(&value["evidence"]);
         self.list("Components", &value["components"], |this, item| {
             [
                 this.say(&item["name"]),
@@ -203,6 +242,22 @@ impl Writer<'_, '_> {
         self.list("Revisit when", &value["revisit_when"], plain);
     }
 
+    /// A citation that is still arriving has not been checked.
+    fn evidence(&mut self, citations: &Value) {
+        for value in items(citations) {
+            match serde_json::from_value(value.clone()).ok() {
+                Some(checked) if self.finished => citation(&mut self.prose, &checked),
+                _ => {
+                    let (path, claim) = (self.say(&value["path"]), self.say(&value["claim"]));
+                    self.prose
+                        .marked("· ", self.theme.muted)
+                        .text(&claim)
+                        .styled(format!(" {path}"), self.theme.muted);
+                }
+            }
+        }
+    }
+
     fn section(&mut self, heading: &str, value: &Value) {
         let text = self.say(value);
         if !text.is_empty() {
@@ -227,6 +282,7 @@ impl Writer<'_, '_> {
             if !remedy.is_empty() {
                 self.prose.line().styled("Remedy: ", theme.muted).text(&remedy);
             }
+            self.evidence(&finding["evidence"]);
         }
     }
 

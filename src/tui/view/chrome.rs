@@ -5,6 +5,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use ratatui::widgets::Clear;
 use ratatui::widgets::{
     Block, BorderType, Padding, Paragraph, Scrollbar, ScrollbarOrientation, ScrollbarState, Wrap,
 };
@@ -39,6 +40,13 @@ pub(super) fn label<'a>(spans: impl IntoIterator<Item = Span<'a>>) -> Line<'a> {
 
 pub(super) fn centred(area: Rect, width: u16, height: u16) -> Rect {
     area.centered(Length(width), Length(height))
+}
+
+/// A place for a dialog, with what was there cleared away. A margin too narrow to read is cleared too.
+pub(super) fn cleared(frame: &mut Frame<'_>, area: Rect, width: u16, height: u16) -> Rect {
+    let place = centred(area, if width + 12 > area.width { area.width } else { width }, height);
+    frame.render_widget(Clear, place.outer(Margin::new(1, 0)).intersection(area));
+    place
 }
 
 /// The room for text inside a box that is `outer` wide or high.

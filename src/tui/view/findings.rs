@@ -6,6 +6,7 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::{Scene, answer, chrome};
+use crate::report::{Change, Fate};
 use crate::review::{Finding, Step};
 use crate::run::Status;
 use crate::text::{counted, listed};
@@ -30,7 +31,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mu
         frame,
         right,
         block,
-        &answer::proposal(Prose::new(theme), state, side, proposal),
+        &answer::proposal(Prose::new(theme), state, Some(side), proposal),
         &mut app.scroll,
     );
 }
@@ -70,6 +71,10 @@ fn list(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &App) {
         notes.marked("! ", theme.warning).text(&format!("{silent} gave no answer. Press ← to see why."));
         notes.gap();
     }
+    for warning in state.comparison_warnings() {
+        notes.marked("! ", theme.warning).text(&warning);
+    }
+    notes.gap();
     if findings.is_empty() {
         notes.line().styled("There are no findings.", theme.muted);
     }
@@ -117,21 +122,42 @@ fn heading(Scene { theme, .. }: Scene<'_>, finding: &Finding, selected: bool, wi
 }
 
 fn details(Scene { theme, state, .. }: Scene<'_>, finding: &Finding, width: u16) -> Vec<Line<'static>> {
-    let (mut prose, wording) = (Prose::new(theme), &finding.attack.wording);
+    let mut prose = Prose::new(theme);
+    wording(&mut prose, "", &Fate::of(state, finding));
+    prose.rows(width)
+}
+
+/// A finding's text, with the human's changes to it and the architect's answer.
+pub(super) fn wording(prose: &mut Prose<'_>, indent: &str, Fate { finding, response, diff, .. }: &Fate<'_>) {
+    let (theme, wording) = (prose.theme, &finding.attack.wording);
+    let line = prose.marked(indent, theme.text);
     if finding.vetoed {
-        prose.line().styled(wording.claim.replace('`', ""), theme.struck);
-        prose.line().styled("No later role sees this.", theme.muted);
-        return prose.rows(width);
-    }
-    prose.line().text(&wording.claim);
-    if !wording.remedy.is_empty() {
-        prose.line().styled("Remedy: ", theme.muted).text(&wording.remedy);
-    }
-    if let Some(response) = state.response(finding) {
+        line.styled(wording.claim.replace('`', ""), theme.struck);
         prose
-            .line()
+            .marked(indent, theme.text)
+            .styled("No later role sees this. ", theme.muted)
+            .text(&finding.veto_reason);
+        return;
+    }
+    for piece in diff {
+        match piece.change {
+            Change::Kept => line.text(&piece.text),
+            Change::Removed => line.styled(format!("[-{}-]", piece.text), theme.struck),
+            Change::Added => line.styled(&piece.text, theme.good.underlined()),
+        }
+        .text(" ");
+    }
+    if diff.is_empty() {
+        line.text(&wording.claim);
+        if !wording.remedy.is_empty() {
+            prose.marked(indent, theme.text).styled("Remedy: ", theme.muted).text(&wording.remedy);
+        }
+    }
+    finding.attack.evidence.iter().for_each(|citation| answer::citation(prose, citation));
+    if let Some(response) = response {
+        prose
+            .marked(indent, theme.text)
             .styled(format!("{}: ", response.stance), theme.stance(response.stance))
             .text(&response.response);
     }
-    prose.rows(width)
 }

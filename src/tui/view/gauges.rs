@@ -36,7 +36,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>) -> u16 {
 
     let own = |role: Role| {
         gauge(scene, &role.title(), theme.role(role), width, |task| {
-            task.role() == role && task.step() != Step::Rebuttals
+            task.role() == role && task.step() != Step::Rebuttals && !task.is_hybrid()
         })
     };
     let step = |name, style, step: Step| gauge(scene, name, style, width, |task| task.step() == step);

@@ -4,17 +4,36 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::Scene;
+use crate::report;
+use crate::run::Status;
 use crate::tui::app::{App, Overlay};
-use crate::tui::keymap::{self, Action, Context};
-use crate::tui::prose::truncate;
+use crate::tui::keymap::{self, Action, Context, Export};
+use crate::tui::prose::{tail, truncate};
 use crate::tui::theme::Theme;
 
-pub(super) fn run(frame: &mut Frame<'_>, area: Rect, theme: &Theme, app: &App) {
+pub(super) fn run(frame: &mut Frame<'_>, area: Rect, Scene { theme, state, .. }: Scene<'_>, app: &App) {
+    if let Some(news) = &app.news {
+        let text = tail(news, usize::from(area.width).saturating_sub(3));
+        return frame.render_widget(Span::styled(format!(" ✓ {text}"), theme.good), area);
+    }
+
     if let Some(complaint) = &app.complaint {
         return self::complaint(frame, area, theme, complaint);
     }
-    let editing_old = matches!(&app.overlay, Some(Overlay::Editor(editor)) if editor.finding.is_some());
-    draw(frame, area, theme, app.context(), if editing_old { &[Action::SwitchTarget] } else { &[] });
+    let has_one_target = matches!(&app.overlay, Some(Overlay::Editor(editor)) if !editor.can_switch_target());
+    let mut idle: Vec<_> = has_one_target.then_some(Action::SwitchTarget).into_iter().collect();
+    idle.extend(report::evidence(state).is_empty().then_some(Action::Evidence));
+    if state.status != Status::Completed {
+        idle.extend([
+            Action::Reweigh(1),
+            Action::NextCriterion,
+            Action::Accept,
+            Action::Override,
+            Action::Export(Export::Record),
+        ]);
+    }
+    draw(frame, area, theme, app.context(), &idle);
 }
 
 pub(super) fn complaint(frame: &mut Frame<'_>, area: Rect, theme: &Theme, complaint: &str) {

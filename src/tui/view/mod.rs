@@ -2,6 +2,8 @@
 
 mod answer;
 mod chrome;
+mod comparison;
+mod evidence;
 mod findings;
 mod gauges;
 mod header;
@@ -19,6 +21,7 @@ use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 
+pub(super) use comparison::comparison;
 pub(super) use preflight::preflight;
 pub(super) use setup::setup;
 pub(super) use welcome::welcome;
@@ -56,15 +59,15 @@ pub(super) fn run(frame: &mut Frame<'_>, theme: &Theme, state: &RunState, app: &
         Page::Verdict => verdict::draw(frame, main, scene, app),
     }
     if !sidebar.is_empty() {
-        draw_sidebar(frame, sidebar, scene);
+        draw_sidebar(frame, sidebar, scene, app);
     }
     overlay::draw(frame, body, scene, app);
-    hints::run(frame, bottom, theme, app);
+    hints::run(frame, bottom, scene, app);
 }
 
-fn draw_sidebar(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>) {
+fn draw_sidebar(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &App) {
     let for_gauges = area.height.saturating_sub(scoreboard::least_height(scene.state));
     let gauges_height = gauges::draw(frame, Rect { height: for_gauges, ..area }, scene);
     let [_, rest] = Layout::vertical([Length(gauges_height), Fill(1)]).areas(area);
-    scoreboard::draw(frame, rest, scene);
+    scoreboard::draw(frame, rest, scene, (app.page == Page::Verdict).then_some(&app.what_if));
 }

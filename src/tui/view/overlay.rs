@@ -3,11 +3,10 @@
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
-use ratatui::widgets::Clear;
 
-use super::{Scene, chrome};
+use super::{Scene, chrome, evidence};
 use crate::tui::app::{App, Overlay};
-use crate::tui::editor::Editor;
+use crate::tui::editor::{Editor, Purpose};
 use crate::tui::keymap;
 use crate::tui::prose::Prose;
 use crate::tui::scroll::Scroll;
@@ -21,14 +20,14 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mu
         Some(Overlay::ConfirmQuit) => {
             dialog(frame, area, "Stop the review?", &quitting(scene), &mut Scroll::default())
         }
+        Some(Overlay::Evidence(selected)) => evidence::draw(frame, area, scene, *selected),
         None => {}
     }
 }
 
 fn dialog(frame: &mut Frame<'_>, area: Rect, title: &str, prose: &Prose<'_>, scroll: &mut Scroll) {
-    let width = area.width.min(60);
-    let place = chrome::centred(area, width, chrome::height(prose.rows(width - 4).len() + 2));
-    frame.render_widget(Clear, place);
+    let width = area.width.min(64);
+    let place = chrome::cleared(frame, area, width, chrome::height(prose.rows(width - 4).len() + 2));
     chrome::document(
         frame,
         place,
@@ -39,16 +38,20 @@ fn dialog(frame: &mut Frame<'_>, area: Rect, title: &str, prose: &Prose<'_>, scr
 }
 
 fn edit(frame: &mut Frame<'_>, area: Rect, theme: &Theme, editor: &mut Editor) {
-    let place =
-        chrome::centred(area, area.width.saturating_sub(6).min(90), area.height.saturating_sub(4).min(16));
-    let what = editor.finding.map_or_else(|| "New finding".into(), |id| format!("Edit {id}"));
+    let place = chrome::cleared(frame, area, 90, area.height.saturating_sub(4).min(16));
+    let (what, link) = match editor.purpose {
+        Purpose::Edit(id) => (format!("Edit {id}"), " against "),
+        Purpose::Veto(id) => (format!("Veto {id}"), " against "),
+        Purpose::Add => ("New finding".into(), " against "),
+        Purpose::Override => ("Override".into(), " and choose "),
+    };
     let title = [
         Span::styled(what, theme.strong),
-        Span::styled(" against ", theme.muted),
+        Span::styled(link, theme.muted),
         Span::styled(format!("Proposal {}", editor.target), theme.side(editor.target).bold()),
     ];
     editor.area.set_placeholder_style(theme.muted);
-    frame.render_widget(Clear, place);
+
     frame.render_widget(chrome::boxed(title, theme.accent), place);
     frame.render_widget(&editor.area, chrome::inside(place));
 }

@@ -1,5 +1,7 @@
 //! What a review may spend and read, shown before it starts.
 
+use std::ops::Range;
+
 use ratatui::Frame;
 use ratatui::text::{Line, Span};
 
@@ -7,9 +9,10 @@ use super::{chrome, header, hints};
 use crate::report::{SCRIPTED_NOTICE, Seating};
 use crate::run::{Misfit, Plan};
 use crate::text::thousands;
+use crate::tui::checklist::Checklist;
 use crate::tui::keymap::{Action, Context};
 use crate::tui::prose::{Prose, cell, width};
-use crate::tui::scroll::{Motion, Rest, Scroll};
+use crate::tui::scroll::{Motion, Rest};
 use crate::tui::theme::Theme;
 
 pub(in crate::tui) fn preflight(
@@ -17,7 +20,7 @@ pub(in crate::tui) fn preflight(
     theme: &Theme,
     plan: &Plan,
     notes: &[String],
-    scroll: &mut Scroll,
+    checklist: &mut Checklist,
 ) {
     let Some([top, body, bottom]) = chrome::screen(frame) else { return };
     header::draw(frame, top, theme, Some(plan), Line::styled("Nothing is sent yet ", theme.muted));
@@ -28,16 +31,58 @@ pub(in crate::tui) fn preflight(
     rows.push(Line::default());
     rows.extend(facts(theme, plan, &seating).rows(outer_width - 4));
 
+    let selected = constraints(&mut rows, theme, plan, checklist, outer_width - 4);
     let place = chrome::centred(body, outer_width, chrome::height(rows.len() + 2));
     frame.render_widget(chrome::boxed([Span::styled("Before you start", theme.strong)], theme.accent), place);
-    chrome::scrolled(frame, place, &rows, scroll, Rest::Top);
+    if checklist.follows_selection {
+        checklist.scroll.reveal(selected, chrome::inside(place).height.into());
+    }
+    chrome::scrolled(frame, place, &rows, &mut checklist.scroll, Rest::Top);
 
     let idle = [
         misfit.is_some().then_some(Action::Start),
         (!plan.wants_higher_caps()).then_some(Action::FitCaps),
-        (rows.len() + 2 <= place.height.into()).then_some(Action::Scroll(Motion::Down)),
+        checklist.suggested.is_empty().then_some(Action::Tick),
+        (rows.len() + 2 <= place.height.into() && checklist.suggested.len() < 2)
+            .then_some(Action::Scroll(Motion::Down)),
     ];
     hints::draw(frame, bottom, theme, Context::Preflight, &idle.into_iter().flatten().collect::<Vec<_>>());
+}
+
+/// Adds the hard constraints and the brief's suggestions to `rows`. Returns the selected one's rows.
+fn constraints(
+    rows: &mut Vec<Line<'static>>,
+    theme: &Theme,
+    plan: &Plan,
+    checklist: &Checklist,
+    width: u16,
+) -> Range<usize> {
+    let given = plan.constraints.iter().filter(|constraint| !checklist.suggested.contains(constraint));
+    let mut selected = 0..0;
+    for (index, constraint) in given.chain(&checklist.suggested).enumerate() {
+        let (mut prose, offered) =
+            (Prose::new(theme), checklist.suggested.iter().position(|other| other == constraint));
+        if index == 0 {
+            let heading = [
+                Span::styled("Hard constraints", theme.strong),
+                Span::styled("  A design that violates one cannot win.", theme.muted),
+            ];
+            rows.extend([Line::default(), Line::from_iter(heading)]);
+        }
+        let (marker, style) = match (offered, plan.constraints.contains(constraint)) {
+            (None, _) => (" ✓  ", theme.good),
+            (_, true) => ("[✓] ", theme.good),
+            (_, false) => ("[ ] ", theme.muted),
+        };
+        let is_selected = offered == Some(checklist.selected);
+        prose.marked(marker, style).styled(constraint, if is_selected { theme.selected } else { theme.text });
+        let start = rows.len();
+        rows.extend(prose.rows(width));
+        if is_selected {
+            selected = start..rows.len();
+        }
+    }
+    selected
 }
 
 fn warnings<'a>(theme: &'a Theme, plan: &Plan, misfit: Option<&Misfit>, notes: &[String]) -> Prose<'a> {

@@ -5,19 +5,30 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::{Scene, chrome};
+use crate::report::{self, ConstraintRow};
+use crate::review::Verdict;
 use crate::review::{BySide, Side, Tally, Task};
 use crate::run::RunState;
 use crate::text::rounded;
 use crate::tui::prose::cell;
 use crate::tui::theme::Theme;
+use crate::tui::what_if::WhatIf;
 
 /// The criteria, the total and the border.
 pub(super) fn least_height(state: &RunState) -> u16 {
     chrome::height(state.plan.rubric.criteria.len() + 3)
 }
 
-pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, Scene { theme, state, .. }: Scene<'_>) {
-    let (rubric, mut ballots, inner) = (&state.plan.rubric, state.ballots(), chrome::inside(area));
+pub(super) fn draw(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    Scene { theme, state, .. }: Scene<'_>,
+    what_if: Option<&WhatIf>,
+) {
+    let (tried, selected) =
+        what_if.map_or((None, None), |what_if| (what_if.rubric.as_ref(), what_if.selected));
+    let (rubric, mut ballots, inner) =
+        (tried.unwrap_or(&state.plan.rubric), state.ballots(), chrome::inside(area));
     let (tally, width) = (Tally::of(rubric, &ballots), usize::from(inner.width));
     let column = if width < 32 { 4 } else { 6 };
     let table = Table { theme, label_width: width.saturating_sub(2 * column), column };
@@ -25,7 +36,13 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, Scene { theme, state, .. }
     let criteria = rubric.criteria.iter().enumerate().map(|(index, criterion)| {
         let name = if width < 40 { &criterion.short_name } else { &criterion.name };
         let weight = format!("{:>3.0}%", rubric.percent(criterion));
-        table.row(name, &weight, BySide::from_fn(|side| tally.scores[side].as_ref().map(|row| row[index])), 1)
+        let row = table.row(
+            name,
+            &weight,
+            BySide::from_fn(|side| tally.scores[side].as_ref().map(|row| row[index])),
+            1,
+        );
+        if selected == Some(index) { Line::styled(row.to_string(), theme.selected.bold()) } else { row }
     });
     let mut rows: Vec<_> = criteria.collect();
     let spare = usize::from(inner.height).saturating_sub(rows.len() + 1);
@@ -37,7 +54,10 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, Scene { theme, state, .. }
         state.plan.judges().filter(|&judge| ballots.iter().any(|ballot| ballot.judge == judge)).count();
     rows.push(totals.row("Total", "", tally.totals, 2).style(theme.strong));
 
-    if spare > ballots.len() + 4 && !ballots.is_empty() {
+    let constraints = report::constraints(state, &Verdict::reach(rubric, &ballots));
+    let shown = constraints.iter().take(spare.saturating_sub(1));
+    rows.extend(shown.map(|constraint| totals.constraint(constraint)));
+    if usize::from(inner.height) > rows.len() + ballots.len() + 3 && !ballots.is_empty() {
         rows.push(Line::default());
         rows.extend(
             Side::BOTH.into_iter().filter_map(|side| Some(bar(theme, side, tally.totals[side]?, width))),
@@ -61,11 +81,17 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, Scene { theme, state, .. }
         Span::styled("B", theme.side(Side::B).bold()),
     ];
     let progress = Span::styled(format!("{judged} of {} judges", state.plan.judges().count()), theme.muted);
-    let block = chrome::boxed([Span::styled("Scores", theme.strong)], theme.muted)
+    let (title, border) = if tried.is_some() { ("What-if", theme.warning) } else { ("Scores", theme.muted) };
+    let block = chrome::boxed([Span::styled(title, theme.strong)], border)
         .title(chrome::label(heads).right_aligned())
         .title_bottom(chrome::label([progress]).right_aligned());
     frame.render_widget(block, area);
-    chrome::window_of(frame, area, &rows, 0);
+    chrome::window_of(
+        frame,
+        area,
+        &rows,
+        selected.map_or(0, |index| (index + 2).saturating_sub(inner.height.into())),
+    );
 }
 
 struct Table<'a> {
@@ -75,6 +101,17 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
+    fn constraint(&self, constraint: &ConstraintRow) -> Line<'static> {
+        let mark = |side: Side| {
+            let standing = constraint.proposals[side].as_ref();
+            let (sign, style) =
+                standing.map_or(("·", self.theme.muted), |standing| self.theme.compliance(standing.mark));
+            Span::styled(format!("{sign:>width$}", width = self.column), style)
+        };
+        let name = Span::raw(cell(&format!("Must: {}", constraint.text), self.label_width));
+        Line::from_iter([name, mark(Side::A), mark(Side::B)])
+    }
+
     /// The higher score is bold and in its side's colour.
     fn row(&self, name: &str, note: &str, scores: BySide<Option<f64>>, places: usize) -> Line<'static> {
         let score = |side: Side| {

@@ -9,7 +9,7 @@ use super::{chrome, header, hints};
 use crate::config::{Choices, Offer, RoleKey};
 use crate::review::{Role, Topology};
 use crate::text::counted;
-use crate::tui::keymap::Action;
+use crate::tui::keymap::{Action, Context};
 use crate::tui::prose::{Prose, cell, truncate};
 use crate::tui::theme::Theme;
 use crate::tui::wizard::{Finish, Question, Wizard};
@@ -19,9 +19,13 @@ const LABEL_WIDTH: usize = 14;
 pub(in crate::tui) fn setup(frame: &mut Frame<'_>, theme: &Theme, wizard: &mut Wizard) {
     let Some([top, body, bottom]) = chrome::screen(frame) else { return };
     header::draw(frame, top, theme, None, Line::styled("Setup spends nothing ", theme.muted));
-    let place = chrome::centred(body, body.width.min(100), body.height.min(26));
+    let width = body.width.min(100);
+    let (mut rows, options) =
+        (lead(theme, wizard, width - 4).rows(width - 4), options(wizard, usize::from(width - 4)));
+    // The box holds still while a filter is typed.
+    let list = if wizard.context() == Context::Filter { 20 } else { options.len().max(1) };
+    let place = chrome::centred(body, width, chrome::height(rows.len() + list + 2));
     let inner = chrome::inside(place);
-    let mut rows = lead(theme, wizard, inner.width).rows(inner.width);
     if let Some(prompt) = prompt(wizard.question) {
         let [label, field] = [(0, 8), (8, inner.width - 8)].map(|(x, width)| {
             Rect::new(inner.x + x, inner.y + chrome::height(rows.len()), width, 1).intersection(inner)
@@ -29,10 +33,9 @@ pub(in crate::tui) fn setup(frame: &mut Frame<'_>, theme: &Theme, wizard: &mut W
         wizard.typed.set_selection_style(theme.selected);
         frame.render_widget(Span::styled(prompt, theme.accent.bold()), label);
         frame.render_widget(&wizard.typed, field);
-        rows.extend([Line::default(), Line::default()]);
+        rows.extend(vec![Line::default(); if options.is_empty() { 1 } else { 2 }]);
     }
-    let (options, room) =
-        (options(wizard, inner.width.into()), usize::from(inner.height).saturating_sub(rows.len()));
+    let room = usize::from(inner.height).saturating_sub(rows.len());
     let first = (wizard.selected + 1 + room / 3).min(options.len()).saturating_sub(room).min(wizard.selected);
     rows.extend(options.iter().enumerate().skip(first).take(room).map(|(index, (name, note))| {
         if index == wizard.selected {
@@ -130,12 +133,12 @@ fn backends(prose: &mut Prose<'_>, wizard: &Wizard, width: usize) {
     for (name, state) in &wizard.backends {
         let (mark, style, said) = match state {
             None => ("… ", theme.muted, "looking".into()),
-            Some(state) if state.models.is_ok() => ("✓ ", theme.good, state.summary()),
+            Some(state) if state.has_models() => ("✓ ", theme.good, state.summary()),
             Some(state) => ("· ", theme.muted, state.summary().replace('`', "")),
         };
         let said = truncate(&said, width.saturating_sub(LABEL_WIDTH));
         let name_style =
-            if state.as_ref().is_some_and(|state| state.models.is_ok()) { theme.strong } else { theme.text };
+            if state.as_ref().is_some_and(|state| state.has_models()) { theme.strong } else { theme.text };
         prose.marked(mark, style).styled(cell(name, LABEL_WIDTH - 2), name_style).styled(said, style);
     }
     if wizard.offers().is_empty() && !wizard.is_looking() {

@@ -1,27 +1,33 @@
 //! The decision.
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
 use ratatui::text::Span;
 
-use super::{Scene, answer, chrome};
-use crate::report::{self, Decision, Fate, Remark};
-use crate::review::{Finding, Outcome};
+use super::{Scene, answer, chrome, findings};
+use crate::report::{self, ConstraintRow, Decision, Fate, Remark};
+use crate::review::{Outcome, Rubric, Side, Verdict};
+use crate::text::rounded;
 use crate::tui::app::App;
-use crate::tui::prose::Prose;
+use crate::tui::prose::{Prose, tail};
 
-pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, Scene { theme, state, .. }: Scene<'_>, app: &mut App) {
+pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mut App) {
+    let Scene { theme, state, .. } = scene;
     let Some(verdict) = &state.verdict else { return };
+    let area = app.what_if.rubric.as_ref().map_or(area, |rubric| what_if(frame, area, scene, rubric));
     let decision = Decision::of(state, verdict);
     let colour = match (verdict.winner, verdict.outcome) {
         (Some(side), _) => theme.side(side),
-        (None, Outcome::NoVerdict) => theme.danger,
+        (None, Outcome::NoVerdict | Outcome::Neither) => theme.danger,
         (None, _) => theme.warning,
     };
-
     let mut prose = Prose::new(theme);
     prose.heading(&decision.headline, colour);
     prose.line().text(&decision.explanation);
+    if let Some(sign_off) = &decision.sign_off {
+        prose.gap().marked("✓ ", theme.good).styled(sign_off, theme.strong);
+    }
     prose.gap();
     for caveat in state
         .plan
@@ -32,36 +38,63 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, Scene { theme, state, .. }
     {
         prose.marked("! ", theme.warning).text(caveat);
     }
-    prose
-        .gap()
-        .line()
-        .styled("Saved in ", theme.muted)
-        .styled(app.folder.join(report::DECISION_FILE).display(), theme.code);
-
+    fates(&mut prose, "Open blockers", &decision.blockers);
+    constraints(&mut prose, &decision.constraints);
+    remarks(&mut prose, "How firm it is", &decision.firmness);
+    if !decision.firmness.is_empty() {
+        prose
+            .marked("  ", theme.text)
+            .styled("Try other weights with tab, + and -. It costs nothing.", theme.muted);
+    }
     remarks(&mut prose, "Skipped roles", &decision.skipped);
-    let undecided = verdict.outcome == Outcome::TooClose;
+    let undecided = verdict.winner.is_none();
     remarks(
         &mut prose,
         if undecided { "What would settle it" } else { "What would change the judges' minds" },
         &decision.tests,
     );
-    for featured in &decision.featured {
-        fates(&mut prose, &format!("Open findings against {}", featured.name), &featured.open);
-    }
     remarks(&mut prose, "Dissent", &decision.dissent);
-    interventions(&mut prose, &decision.interventions);
+    fates(&mut prose, "Findings ledger", &decision.ledger);
     for featured in &decision.featured {
-        prose.heading(&featured.name, theme.side(featured.side));
+        prose.heading(&featured.name, featured.side.map_or(colour, |side| theme.side(side)));
         prose = answer::proposal(prose, state, featured.side, featured.proposal);
-        fates(&mut prose, "Changes made in the debate", &featured.mitigated);
     }
-    chrome::document(
-        frame,
-        area,
-        chrome::boxed([Span::styled("Decision", theme.strong)], colour),
-        &prose,
-        &mut app.scroll,
+    let saved = tail(
+        &app.folder.join(report::DECISION_FILE).display().to_string(),
+        usize::from(area.width).saturating_sub(6),
     );
+    let block = chrome::boxed([Span::styled("Decision", theme.strong)], colour)
+        .title_bottom(chrome::label([Span::styled(saved, theme.muted)]).right_aligned());
+    chrome::document(frame, area, block, &prose, &mut app.scroll);
+}
+
+/// Draws at the top of `area`, and returns the rest.
+fn what_if(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    Scene { theme, state, .. }: Scene<'_>,
+    rubric: &Rubric,
+) -> Rect {
+    let (verdict, mut prose) = (Verdict::reach(rubric, &state.ballots()), Prose::new(theme));
+    let totals = Side::BOTH
+        .into_iter()
+        .filter_map(|side| Some(format!("{side} {}", rounded(verdict.totals[side]?, 2))));
+    let style = verdict.winner.map_or(theme.warning, |side| theme.side(side));
+    let result = prose
+        .line()
+        .text("With these weights: ")
+        .styled(report::result(verdict.outcome, verdict.winner), style.bold());
+    result.text(&format!(" ({}).", totals.collect::<Vec<_>>().join(", ")));
+    let changed = rubric.criteria.iter().zip(&state.plan.rubric.criteria).filter(|(tried, own)| tried != own);
+    let flags: Vec<_> =
+        changed.map(|(tried, _)| format!("--weight {}={}", tried.key, tried.weight)).collect();
+    prose.line().styled(flags.join(" "), theme.muted);
+    let height = chrome::height(prose.rows(chrome::inside(area).width).len() + 2).min(area.height / 2);
+    let [top, rest] = Layout::vertical([Length(height), Fill(1)]).areas(area);
+    let title =
+        [Span::styled(" What-if ", theme.warning.bold().reversed()), Span::raw(" not the verdict; r resets")];
+    chrome::document(frame, top, chrome::boxed(title, theme.warning), &prose, &mut Default::default());
+    rest
 }
 
 fn remarks(prose: &mut Prose<'_>, heading: &str, remarks: &[Remark]) {
@@ -74,38 +107,49 @@ fn remarks(prose: &mut Prose<'_>, heading: &str, remarks: &[Remark]) {
     }
 }
 
+fn constraints(prose: &mut Prose<'_>, rows: &[ConstraintRow]) {
+    let theme = prose.theme;
+    if !rows.is_empty() {
+        prose.heading("Hard constraints", theme.accent);
+    }
+    for row in rows {
+        prose.marked(format!("{} ", row.number), theme.muted).text(&row.text);
+        for (side, standing) in
+            Side::BOTH.into_iter().filter_map(|side| Some((side, row.proposals[side].as_ref()?)))
+        {
+            let (sign, style) = theme.compliance(standing.mark);
+            let line = prose
+                .marked(format!("  {side} "), theme.side(side).bold())
+                .styled(format!("{sign} {}", standing.mark), style);
+            line.styled(format!(" ({}) ", standing.rulings), theme.muted).text(&standing.reason);
+        }
+    }
+}
+
 fn fates(prose: &mut Prose<'_>, heading: &str, fates: &[Fate<'_>]) {
     let theme = prose.theme;
     if !fates.is_empty() {
         prose.heading(heading, theme.accent);
     }
-    for Fate { finding, response } in fates {
-        let severity = finding.attack.severity;
+    for fate in fates {
+        let (finding, attack) = (fate.finding, &fate.finding.attack);
         let head = prose
             .bullet()
             .styled(format!("{} ", finding.id), theme.strong)
-            .styled(format!("{severity} "), theme.severity(severity));
-        head.text(&finding.attack.wording.claim);
-        let reply = prose.marked("  ", theme.text);
-        match response {
-            Some(response) => reply
-                .styled(format!("{}: ", response.stance), theme.stance(response.stance))
-                .text(&response.response),
-            None => reply.styled("unanswered", theme.warning),
-        };
-    }
-}
-
-fn interventions(prose: &mut Prose<'_>, findings: &[&Finding]) {
-    let theme = prose.theme;
-    if !findings.is_empty() {
-        prose.heading("Your interventions", theme.accent);
-    }
-    for finding in findings {
-        let change = finding.change().unwrap_or_default();
-        prose
-            .bullet()
-            .styled(format!("{} {change}. ", finding.id), theme.strong)
-            .text(&finding.attack.wording.claim);
+            .styled(attack.severity, theme.severity(attack.severity));
+        head.styled(" → ", theme.muted).styled(attack.target, theme.side(attack.target).bold());
+        head.styled(
+            finding
+                .change()
+                .filter(|_| !finding.vetoed)
+                .map(|change| format!(" · {change}"))
+                .unwrap_or_default(),
+            theme.accent,
+        );
+        head.styled(
+            format!(" · {}", fate.fate),
+            fate.response.map_or(theme.warning, |response| theme.stance(response.stance)),
+        );
+        findings::wording(prose, "  ", fate);
     }
 }

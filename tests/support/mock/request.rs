@@ -19,6 +19,7 @@ pub(crate) enum Job {
     Economist,
     Rebuttal,
     Judge,
+    Hybrid,
     Other,
 }
 
@@ -91,9 +92,8 @@ impl Request {
         strings(&self.body).iter().any(|string| string.contains(text))
     }
 
-    /// The proposals' tokens, in the order shown.
-    pub(crate) fn proposals(&self) -> Vec<&str> {
-        self.prompt.split("<proposal name=\"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect()
+    pub(crate) fn shows_a_first(&self) -> bool {
+        self.prompt.find("Monolith") < self.prompt.find("Services")
     }
 
     /// claude asks for its answer as a call to this tool.
@@ -132,6 +132,7 @@ fn job(prompt: &str) -> Job {
         ("you are the critic", Job::Critic),
         ("you are the economist", Job::Economist),
         ("you are a judge", Job::Judge),
+        ("takes the best of both", Job::Hybrid),
     ];
     signs.into_iter().find(|(sign, _)| job.contains(sign)).map_or(Job::Other, |(_, job)| job)
 }

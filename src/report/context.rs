@@ -1,23 +1,22 @@
-//! `decision.md`.
+//! What the templates of the decision are filled from.
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
-use minijinja::{AutoEscape, Environment};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
+use super::grounds;
 use super::{Decision, SCRIPTED_NOTICE};
 use crate::budget::{Usage, Usd};
-use crate::review::{Outcome, Side, Tally, Task, Verdict};
+use crate::review::{Firmness, Side, Tally, Task, Verdict};
 use crate::run::{Hold, RunState};
-use crate::text::{escape_markdown, listed, rounded, thousands};
+use crate::text::{clip, listed, rounded, thousands};
 
-pub(crate) fn decision_markdown(state: &RunState, verdict: &Verdict) -> String {
+pub(super) fn context(state: &RunState, verdict: &Verdict) -> Value {
     let (plan, account) = (&state.plan, state.ledger.total());
-    let context = json!({
+    json!({
         "title": plan.brief.title,
         "scripted": plan.scripted.then_some(SCRIPTED_NOTICE),
         "decision": Decision::of(state, verdict),
-        "undecided": verdict.outcome == Outcome::TooClose,
+
         "criteria": criteria(state),
         "totals": {"a": figure(verdict.totals[Side::A], 2), "b": figure(verdict.totals[Side::B], 2)},
         "ballots": ballots(state),
@@ -25,20 +24,37 @@ pub(crate) fn decision_markdown(state: &RunState, verdict: &Verdict) -> String {
         "budget": account.limit.to_string(),
         "date": state.started_at.strftime("%Y-%m-%d at %H:%M UTC").to_string(),
         "costs": costs(state),
-    });
-    render(&context).expect("the bundled template is tested")
+        "day": state.started_at.strftime("%Y-%m-%d").to_string(),
+        "outcome": verdict.outcome,
+        "sign_off": state.sign_off,
+        "problem": problem(&plan.brief.text),
+        "evidence": grounds::evidence(state),
+        "evidence_notice": format!("{} {}", grounds::revision(state), grounds::EVIDENCE_NOTICE),
+        "debate": debate(state),
+    })
 }
 
-fn render(context: &Value) -> Result<String, minijinja::Error> {
-    let mut templates = Environment::new();
-    templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
-    // Escaping every value here means that no line of the template can forget to.
-    templates.set_auto_escape_callback(|_| AutoEscape::Custom("markdown".into()));
-    templates.set_formatter(|out, _, value| {
-        let text = value.to_string();
-        Ok(out.write_str(&if value.is_safe() { text } else { escape_markdown(&text) })?)
+/// The brief's first paragraph.
+fn problem(brief: &str) -> String {
+    let events = Parser::new_ext(brief, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+    let first = events
+        .skip_while(|event| *event != Event::Start(Tag::Paragraph))
+        .take_while(|event| *event != Event::End(TagEnd::Paragraph));
+    let words = first.filter_map(|event| match event {
+        Event::Text(text) | Event::Code(text) => Some(text.into_string()),
+        Event::SoftBreak | Event::HardBreak => Some(" ".into()),
+        _ => None,
     });
-    templates.render_str(include_str!("../../assets/reports/decision.md"), Serde(context))
+    clip(&words.collect::<String>(), 1_500).into_owned()
+}
+
+fn debate(state: &RunState) -> Vec<Value> {
+    let mut rebuttals: Vec<_> = state.rebuttals().collect();
+    rebuttals.sort_by_key(|(task, _)| task.slug());
+    rebuttals
+        .into_iter()
+        .map(|(task, rebuttal)| json!({"by": task.role().title(), "rebuttal": rebuttal}))
+        .collect()
 }
 
 fn figure(score: Option<f64>, places: usize) -> String {
@@ -48,10 +64,12 @@ fn figure(score: Option<f64>, places: usize) -> String {
 fn criteria(state: &RunState) -> Vec<Value> {
     let rubric = &state.plan.rubric;
     let tally = Tally::of(rubric, &state.ballots());
+    let spread = Firmness::of(rubric, &state.ballots()).spread;
     let rows = rubric.criteria.iter().enumerate().map(|(index, criterion)| {
+let range = |side| spread[index][side].filter(|(low, high)| high > low).map(|(low, high)| format!("{low} to {high}"));
         let score = |side| figure(tally.scores[side].as_ref().map(|row| row[index]), 1);
         let weight = format!("{:.0}", rubric.percent(criterion));
-        json!({"name": criterion.name, "weight": weight, "a": score(Side::A), "b": score(Side::B)})
+        json!({"name": criterion.name, "weight": weight, "a": score(Side::A), "b": score(Side::B), "a_range": range(Side::A), "b_range": range(Side::B), "spread": spread[index]})
     });
     rows.collect()
 }

@@ -1,0 +1,60 @@
+//! `archmesh-tui fork RUN`.
+
+use color_eyre::Result;
+
+use super::Exit;
+use super::args::ResumeArgs;
+use super::front::{Front, Style};
+use super::replan::{self, Purpose, Replan};
+use crate::config::{ConfigError, Host};
+use crate::engine::Engine;
+use crate::run::{Command, Event, Fold, Record, RunState};
+use crate::store::{Index, RunFolder};
+
+pub(super) async fn fork(host: &Host, args: &ResumeArgs) -> Result<Exit> {
+    let style = Style::Cockpit.possible_with(args.flow);
+    let (index, runs_dir) =
+        (Index::in_folder(host.data_dir.as_deref()), args.plan.settings(host)?.runs_dir());
+    let (parent, state, records) = RunFolder::read(index.find(&args.run, &runs_dir)?)?;
+    if !state.can_fork() {
+        return Err(ConfigError::Invalid(
+            "this run has not reached its pause, so there is nothing to fork; resume it first".into(),
+        )
+        .into());
+    }
+    if args.plan.layer().options != Default::default() {
+        return Err(ConfigError::Invalid(
+            "a fork keeps its proposals; start a new run to enter another option".into(),
+        )
+        .into());
+    }
+    let front = Front::new(host, style, args.flow)?;
+    let replan = Replan {
+        host,
+        args,
+        state: &state,
+        own: index.owns(parent.path(), state.started_at),
+        purpose: Purpose::Fork,
+    };
+    let Some(replanned) = front.asking(replan.make(style)).await else { return Ok(Exit::Interrupted) };
+    let (mut plan, resources, _demo_repo) = replanned?;
+
+    let commands: Vec<Command> = args.interventions().into_iter().map(Command::Intervene).collect();
+    plan.pause = args.flow.interactive || (style.pauses(args.flow) && commands.is_empty());
+    let mut events = state.inheritance(records.into_iter().map(|record| record.event));
+    // The new plan comes last, so that the paths of a stranger's run are never this one's.
+    events.extend([Event::Forked { parent: parent.name() }, Event::Resumed { plan: plan.clone().into() }]);
+    let mut inherited = RunState::new(plan.clone(), state.started_at);
+    events
+        .iter()
+        .for_each(|event| inherited.apply(&Record { seq: 0, at: state.started_at, event: event.clone() }));
+    replan::rehearse(inherited, &commands)?;
+
+    let (folder, journal) = RunFolder::create(&runs_dir, plan)?;
+    events.into_iter().try_for_each(|event| journal.record(event))?;
+    front.enlist(&folder, &journal);
+    let engine = Engine::new(folder, journal, resources, front.stop_token());
+    let (handle, seen) = (engine.handle(), engine.handle().last_seq());
+    commands.into_iter().try_for_each(|command| handle.send(command))?;
+    front.attend(engine, seen).await
+}

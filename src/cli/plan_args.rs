@@ -1,0 +1,153 @@
+//! The flags that shape a review.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::args::pair;
+use crate::budget::Usd;
+use crate::config::{ConfigError, Host, Judges, Layer, RoleKey, Settings, Weight};
+use crate::review::{Policy, Role, Side, Topology};
+
+const SEATS: &str = "Each seat";
+
+#[derive(Args)]
+#[command(next_help_heading = "The review")]
+pub(super) struct PlanArgs {
+    /// The backend of every role [default: the first one found]
+    #[arg(long, value_name = "NAME")]
+    pub(super) backend: Option<String>,
+    /// The model of every role
+    #[arg(long, value_name = "ID")]
+    model: Option<String>,
+    /// The most that the run may ever spend [default: 3]
+    #[arg(long, value_name = "USD", allow_negative_numbers = true)]
+    budget: Option<Usd>,
+    /// The cap per call for architect, critic, economist, rebuttal, judge or one seat
+    #[arg(long, value_name = "ROLE=USD", value_parser = pair::<RoleKey, Usd>)]
+    cap: Vec<(RoleKey, Usd)>,
+    /// Raise the default caps to what this brief and these models need, within the budget
+    #[arg(long)]
+    pub(super) fit_caps: bool,
+    /// Who rebuts whom [default: tournament]
+    #[arg(long)]
+    topology: Option<Topology>,
+    /// How many judges, from 1 to 9 [default: 3]
+    #[arg(long, value_name = "COUNT", allow_negative_numbers = true)]
+    judges: Option<Judges>,
+    /// A hard constraint: a design that violates it cannot win
+    #[arg(long, value_name = "TEXT")]
+    must: Vec<String>,
+    /// The weight of one criterion, such as security_compliance=30
+    #[arg(long, value_name = "KEY=N", value_parser = pair::<String, Weight>)]
+    weight: Vec<(String, Weight)>,
+    /// Have Architect A present and defend your own design, or status-quo
+    #[arg(long, value_name = "FILE")]
+    option_a: Option<PathBuf>,
+    /// The same for Architect B
+    #[arg(long, value_name = "FILE")]
+    option_b: Option<PathBuf>,
+    /// The repository that the architects may read [default: the git repository you are in]
+    #[arg(long, value_name = "DIR")]
+    repo: Option<PathBuf>,
+    /// Let no role read any file
+    #[arg(long, conflicts_with = "repo")]
+    pub(super) no_repo: bool,
+    /// A TOML or JSON file of settings
+    #[arg(long, value_name = "FILE")]
+    pub(super) config: Option<PathBuf>,
+    /// A folder of expertise for the roles, such as critic.md
+    #[arg(long, value_name = "DIR")]
+    skills_dir: Option<PathBuf>,
+    /// A JSON list of MCP servers whose tools the roles may call
+    #[arg(long, value_name = "FILE")]
+    connectors: Option<PathBuf>,
+    /// Where run folders go [default: runs]
+    #[arg(long, value_name = "DIR")]
+    runs_dir: Option<PathBuf>,
+
+    /// Architect A's backend
+    #[arg(long, value_name = "BACKEND", help_heading = SEATS)]
+    architect_a: Option<String>,
+    /// Architect B's backend
+    #[arg(long, value_name = "BACKEND", help_heading = SEATS)]
+    architect_b: Option<String>,
+    /// The critic's backend
+    #[arg(long, value_name = "BACKEND", help_heading = SEATS)]
+    critic: Option<String>,
+    /// The economist's backend
+    #[arg(long, value_name = "BACKEND", help_heading = SEATS)]
+    economist: Option<String>,
+    /// The judges' backend
+    #[arg(long, value_name = "BACKEND", help_heading = SEATS)]
+    judge: Option<String>,
+    /// Architect A's model
+    #[arg(long, value_name = "ID", help_heading = SEATS)]
+    model_architect_a: Option<String>,
+    /// Architect B's model
+    #[arg(long, value_name = "ID", help_heading = SEATS)]
+    model_architect_b: Option<String>,
+    /// The critic's model
+    #[arg(long, value_name = "ID", help_heading = SEATS)]
+    model_critic: Option<String>,
+    /// The economist's model
+    #[arg(long, value_name = "ID", help_heading = SEATS)]
+    model_economist: Option<String>,
+    /// The judges' model
+    #[arg(long, value_name = "ID", help_heading = SEATS)]
+    model_judge: Option<String>,
+    /// What Architect A may touch [default: agentic]
+    #[arg(long, value_name = "POLICY", help_heading = SEATS)]
+    policy_architect_a: Option<Policy>,
+    /// What Architect B may touch [default: agentic]
+    #[arg(long, value_name = "POLICY", help_heading = SEATS, hide_possible_values = true)]
+    policy_architect_b: Option<Policy>,
+    /// What the critic may touch [default: analysis]
+    #[arg(long, value_name = "POLICY", help_heading = SEATS, hide_possible_values = true)]
+    policy_critic: Option<Policy>,
+    /// What the economist may touch [default: analysis]
+    #[arg(long, value_name = "POLICY", help_heading = SEATS, hide_possible_values = true)]
+    policy_economist: Option<Policy>,
+    /// What the judges may touch [default: strict]
+    #[arg(long, value_name = "POLICY", help_heading = SEATS, hide_possible_values = true)]
+    policy_judge: Option<Policy>,
+}
+
+impl PlanArgs {
+    pub(super) fn settings(&self, host: &Host) -> Result<Settings, ConfigError> {
+        Settings::load(host, self.layer(), self.config.as_deref())
+    }
+
+    pub(super) fn layer(&self) -> Layer {
+        let mut layer = Layer {
+            backend: self.backend.clone(),
+            model: self.model.clone(),
+            budget: self.budget,
+            topology: self.topology,
+            judges: self.judges,
+            repo: self.repo.clone(),
+            runs_dir: self.runs_dir.clone(),
+            skills_dir: self.skills_dir.clone(),
+            connectors: self.connectors.clone(),
+            must: self.must.clone(),
+            weights: self.weight.iter().cloned().collect(),
+            ..Layer::default()
+        };
+        (layer.options[Side::A], layer.options[Side::B]) = (self.option_a.clone(), self.option_b.clone());
+        let architect = |side| RoleKey::Seat(Role::Architect(side));
+        for (key, backend, model, policy) in [
+            (architect(Side::A), &self.architect_a, &self.model_architect_a, self.policy_architect_a),
+            (architect(Side::B), &self.architect_b, &self.model_architect_b, self.policy_architect_b),
+            (RoleKey::Seat(Role::Critic), &self.critic, &self.model_critic, self.policy_critic),
+            (RoleKey::Seat(Role::Economist), &self.economist, &self.model_economist, self.policy_economist),
+            (RoleKey::Judges, &self.judge, &self.model_judge, self.policy_judge),
+        ] {
+            let role = layer.role_mut(key);
+            (role.backend, role.model, role.policy) = (backend.clone(), model.clone(), policy);
+        }
+        for &(key, usd) in &self.cap {
+            layer.role_mut(key).cap = Some(usd);
+        }
+        layer
+    }
+}

@@ -1,0 +1,107 @@
+//! Two runs, side by side.
+
+use serde::Serialize;
+
+use super::{Fate, grounds};
+use crate::review::{Side, Tally};
+use crate::run::RunState;
+use crate::text::{listed, rounded};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Compared {
+    pub(crate) section: &'static str,
+    pub(crate) label: String,
+    pub(crate) values: [String; 2],
+    pub(crate) differs: bool,
+}
+
+/// Findings are compared only between runs that share their Round 1, since ids mean nothing otherwise.
+pub(crate) fn compare(runs: [&RunState; 2]) -> Vec<Compared> {
+    let same_findings = Side::BOTH.into_iter().all(|side| runs[0].proposal(side) == runs[1].proposal(side));
+    let mut rows: Vec<Compared> = Vec::new();
+    for (column, state) in runs.into_iter().enumerate() {
+        for (section, label, value) in
+            facts(state).into_iter().filter(|(section, ..)| same_findings || *section != FINDINGS)
+        {
+            let place = rows
+                .iter()
+                .position(|row| row.section == section && row.label == label)
+                .unwrap_or_else(|| {
+                    let place = rows
+                        .iter()
+                        .rposition(|row| row.section == section)
+                        .map_or(rows.len(), |last| last + 1);
+                    rows.insert(
+                        place,
+                        Compared { section, label, values: ["–".into(), "–".into()], differs: false },
+                    );
+                    place
+                });
+            rows[place].values[column] = value;
+        }
+    }
+    rows.iter_mut().for_each(|row| row.differs = row.values[0] != row.values[1]);
+    rows
+}
+
+const FINDINGS: &str = "Findings";
+
+fn facts(state: &RunState) -> Vec<(&'static str, String, String)> {
+    let (plan, verdict) = (&state.plan, state.conclude());
+    let both = |value: &dyn Fn(Side) -> Option<String>| {
+        Side::BOTH
+            .into_iter()
+            .filter_map(|side| Some(format!("{side} {}", value(side)?)))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let mut facts = Vec::new();
+    let mut add = |section, label: &str, value: String| {
+        facts.extend((!value.is_empty()).then(|| (section, label.to_owned(), value)))
+    };
+    let outcome = state
+        .verdict
+        .as_ref()
+        .map_or("not finished".into(), |verdict| grounds::result(verdict.outcome, verdict.winner));
+    add("Verdict", "Outcome", if plan.scripted { format!("{outcome} (scripted)") } else { outcome });
+    add("Verdict", "Totals", both(&|side| Some(rounded(verdict.totals[side]?, 2))));
+    add("Verdict", "Margin", verdict.margin.map(|margin| rounded(margin, 2)).unwrap_or_default());
+    add("Verdict", "Cost", format!("{:.4}", state.ledger.total().spent));
+    add("Review", "Brief", plan.brief.title.clone());
+    add("Review", "Forked from", state.parent.clone().unwrap_or_default());
+    for side in Side::BOTH {
+        add(
+            "Review",
+            &format!("Proposal {side}"),
+            state.proposal(side).map(|proposal| proposal.title.clone()).unwrap_or_default(),
+        );
+    }
+    add("Review", "Topology", plan.topology.to_string());
+    for (role, seat) in &plan.seats {
+        let mut models: Vec<_> =
+            state.calls.iter().filter(|call| call.task.role() == *role).map(|call| &call.model).collect();
+        models.dedup();
+        add("Seats", &role.title(), if models.is_empty() { seat.model.clone() } else { listed(models) });
+    }
+    let tally = Tally::of(&plan.rubric, &state.ballots());
+    for (index, criterion) in plan.rubric.criteria.iter().enumerate() {
+        let scores = both(&|side| Some(rounded(tally.scores[side].as_ref()?[index], 1)));
+        add("Scores", &criterion.name, format!("{:.0}%: {scores}", plan.rubric.percent(criterion)));
+    }
+    for row in grounds::constraints(state, &verdict) {
+        add(
+            "Hard constraints",
+            &row.text,
+            both(&|side| Some(row.proposals[side].as_ref()?.mark.to_string())),
+        );
+    }
+    for Fate { finding, fate, .. } in Fate::all(state) {
+        let change = finding
+            .change()
+            .filter(|_| !finding.vetoed)
+            .map(|change| format!("{change}, "))
+            .unwrap_or_default();
+        add(FINDINGS, &finding.id.to_string(), format!("{change}{fate}"));
+    }
+    facts
+}

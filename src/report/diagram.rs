@@ -1,0 +1,156 @@
+//! A proposal's components and links as a drawing.
+
+use std::f64::consts::TAU;
+
+use serde::Serialize;
+
+use crate::review::Proposal;
+use crate::text::{clip, one_line};
+
+/// More would not be readable.
+const MAX_NODES: usize = 14;
+const MAX_LINKS: usize = 24;
+const BOX: (f64, f64) = (176.0, 62.0);
+const LINE_CHARACTERS: usize = 22;
+
+#[derive(Debug, Serialize)]
+pub(super) struct Diagram {
+    width: f64,
+    height: f64,
+    nodes: Vec<Node>,
+    links: Vec<Link>,
+}
+
+#[derive(Debug, Serialize)]
+struct Node {
+    name: String,
+    /// `None` for something outside the design, which only a link names.
+    technology: Option<String>,
+    /// The name, wrapped to fit its box, and the technology, cut to fit.
+    lines: Vec<String>,
+    caption: Option<String>,
+    x: f64,
+    y: f64,
+}
+
+#[derive(Debug, Serialize)]
+struct Link {
+    /// Its place in the data flow, from 1.
+    number: usize,
+    from: usize,
+    to: usize,
+    /// An SVG path, and its middle.
+    path: String,
+    x: f64,
+    y: f64,
+}
+
+impl Diagram {
+    pub(super) fn of(proposal: &Proposal) -> Self {
+        let (mut nodes, mut hops) = (Vec::<Node>::new(), Vec::new());
+        let mut place = |name: &str| {
+            let same = |other: &str| one_line(other).to_lowercase() == one_line(name).to_lowercase();
+            let component = proposal.components.iter().find(|component| same(&component.name));
+            nodes.iter().position(|node| same(&node.name)).or_else(|| {
+                let node = Node::new(name, component.map(|component| component.technology.as_str()));
+                (nodes.len() < MAX_NODES).then(|| nodes.push(node)).map(|()| nodes.len() - 1)
+            })
+        };
+        // Nodes stand in the order of the flow, which keeps most links short.
+        for (flow, number) in proposal.data_flow.iter().zip(1..).take(MAX_LINKS) {
+            hops.extend(place(&flow.from).zip(place(&flow.to)).map(|(from, to)| (number, from, to)));
+        }
+        proposal.components.iter().for_each(|component| _ = place(&component.name));
+        let count = nodes.len() as f64;
+        let radius = (150.0 + 26.0 * count, if count > 2.0 { 20.0 + 24.0 * count } else { 0.0 });
+        let (width, height) = (2.0 * radius.0 + BOX.0 + 40.0, 2.0 * radius.1 + BOX.1 + 80.0);
+        for (index, node) in nodes.iter_mut().enumerate() {
+            let angle = TAU * (0.5 + index as f64 / count);
+            (node.x, node.y) = (
+                (width / 2.0 + radius.0 * angle.cos()).round(),
+                (height / 2.0 + radius.1 * angle.sin()).round(),
+            );
+        }
+        let links = hops.iter().enumerate().map(|(index, &(number, from, to))| {
+            let parallel = hops[..index].iter().filter(|hop| (hop.1, hop.2) == (from, to)).count();
+            Link::between(&nodes, number, from, to, parallel)
+        });
+        Self { width, height, links: links.collect(), nodes }
+    }
+
+    pub(super) fn mermaid(&self) -> String {
+        let nodes = self.nodes.iter().enumerate().map(|(index, node)| match &node.technology {
+            Some(technology) => format!("  n{index}[\"{}<br/>{}\"]\n", label(&node.name), label(technology)),
+            None => format!("  n{index}([\"{}\"])\n", label(&node.name)),
+        });
+        let links =
+            self.links.iter().map(|link| format!("  n{} -->|{}| n{}\n", link.from, link.number, link.to));
+        format!("flowchart LR\n{}", nodes.chain(links).collect::<String>())
+    }
+}
+
+/// Mermaid reads HTML, Markdown and directives even inside quotes, so nearly every sign is written
+/// as its code.
+fn label(text: &str) -> String {
+    let plain = |c: char| c.is_alphanumeric() || matches!(c, ' ' | ',' | '\'');
+    let escaped = |c: char| if plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) };
+    let label: String = clip(&one_line(text), 60).chars().map(escaped).collect();
+    if label.is_empty() { " ".into() } else { label }
+}
+
+impl Node {
+    fn new(name: &str, technology: Option<&str>) -> Self {
+        let fit = |text: &str, characters: usize, most: usize| {
+            let text = one_line(text);
+            let mut lines: Vec<String> =
+                textwrap::wrap(&text, characters).into_iter().map(Into::into).collect();
+            if lines.drain(most.min(lines.len())..).count() > 0 {
+                lines[most - 1].push('…');
+            }
+            lines
+        };
+        Self {
+            name: name.to_owned(),
+            technology: technology.map(str::to_owned),
+            lines: fit(name, LINE_CHARACTERS, 2),
+            caption: technology.map(|technology| fit(technology, LINE_CHARACTERS + 6, 1).concat()),
+            x: 0.0,
+            y: 0.0,
+        }
+    }
+
+    /// Where a line from its centre towards a point leaves its box.
+    fn edge_towards(&self, (x, y): (f64, f64)) -> (f64, f64) {
+        let (dx, dy) = (x - self.x, y - self.y);
+        let reach = ((BOX.0 / 2.0 + 4.0) / dx.abs()).min((BOX.1 / 2.0 + 4.0) / dy.abs()).min(1.0);
+        (self.x + dx * reach, self.y + dy * reach)
+    }
+}
+
+impl Link {
+    /// Each bends to its left, and further for each `parallel` link before it, so that none hides another.
+    fn between(nodes: &[Node], number: usize, from: usize, to: usize, parallel: usize) -> Self {
+        let (a, b, bend) = (&nodes[from], &nodes[to], 26.0 + 52.0 * parallel as f64);
+        let (start, control, end) = if from == to {
+            let top = a.y - BOX.1 / 2.0;
+            ((a.x - bend, top), (a.x, top - 50.0), (a.x + bend, top - 3.0))
+        } else {
+            let (dx, dy) = (b.x - a.x, b.y - a.y);
+            let control =
+                (a.x + dx / 2.0 + dy / dx.hypot(dy) * bend, a.y + dy / 2.0 - dx / dx.hypot(dy) * bend);
+            (a.edge_towards(control), control, b.edge_towards(control))
+        };
+        let middle = |start: f64, control: f64, end: f64| ((start + 2.0 * control + end) / 4.0).round();
+        Self {
+            number,
+            from,
+            to,
+            path: format!(
+                "M{:.0} {:.0}Q{:.0} {:.0} {:.0} {:.0}",
+                start.0, start.1, control.0, control.1, end.0, end.1
+            ),
+            x: middle(start.0, control.0, end.0),
+            y: middle(start.1, control.1, end.1),
+        }
+    }
+}

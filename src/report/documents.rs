@@ -1,0 +1,51 @@
+//! The decision as a document: Markdown for the team, a MADR record, and a page.
+//!
+//! Each template escapes every value for its own format, so that no line of one can forget to.
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment};
+
+use super::context::context;
+use crate::review::Verdict;
+use crate::run::RunState;
+use crate::text::escape_markdown;
+
+macro_rules! template {
+    ($name:literal) => {
+        ($name, include_str!(concat!("../../assets/reports/", $name)))
+    };
+}
+
+pub(crate) fn decision_markdown(state: &RunState, verdict: &Verdict) -> String {
+    render(state, verdict, template!("decision.md"))
+}
+
+pub(crate) fn decision_record(state: &RunState, verdict: &Verdict) -> String {
+    render(state, verdict, template!("adr.md"))
+}
+
+pub(crate) fn decision_page(state: &RunState, verdict: &Verdict) -> String {
+    render(state, verdict, template!("page.html"))
+}
+
+fn render(state: &RunState, verdict: &Verdict, (name, source): (&'static str, &'static str)) -> String {
+    let render = || {
+        let mut templates = Environment::new();
+        templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
+        if name.ends_with(".md") {
+            templates.set_auto_escape_callback(|_| AutoEscape::Custom("markdown".into()));
+            templates.set_formatter(|out, _, value| {
+                let text = value.to_string();
+                Ok(out.write_str(&if value.is_safe() { text } else { escape_markdown(&text) })?)
+            });
+            let (name, source) = template!("parts.md");
+            templates.add_template(name, source)?;
+        } else {
+            let (name, source) = template!("page.css");
+            templates.add_template(name, source)?;
+        }
+        templates.render_named_str(name, source, Serde(context(state, verdict)))
+    };
+    render().expect("the bundled templates are tested")
+}

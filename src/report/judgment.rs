@@ -1,0 +1,60 @@
+//! The verdict for scripts: `judgment.json`, and the whole run as one JSON document.
+
+use serde_json::{Value, json};
+
+use super::bill::Bill;
+use super::{Decision, grounds};
+use crate::review::{BySide, Firmness, Tally, Verdict};
+use crate::run::{FORMAT, RunState};
+
+pub(super) fn judgment(state: &RunState, verdict: &Verdict) -> Value {
+    let (rubric, ballots, decision) = (&state.plan.rubric, state.ballots(), Decision::of(state, verdict));
+    let (tally, firmness) = (Tally::of(rubric, &ballots), Firmness::of(rubric, &ballots));
+    let criteria = rubric.criteria.iter().enumerate().map(|(index, criterion)| {
+        let scores = BySide::from_fn(|side| tally.scores[side].as_ref().map(|row| row[index]));
+        json!({"key": criterion.key, "weight": criterion.weight, "scores": scores, "spread": firmness.spread[index]})
+    });
+    let details = [
+        ("criteria", criteria.collect()),
+        ("constraints", json!(decision.constraints)),
+        ("firmness", json!({"without_each_judge": firmness.without_each_judge, "flip": firmness.flip})),
+        ("hybrid", json!(state.hybrid())),
+        (
+            "own_options",
+            json!(BySide::from_fn(|side| state.plan.options[side].as_ref().map(|option| &option.title))),
+        ),
+        ("evidence", json!(grounds::evidence(state))),
+        ("revision", json!(state.revision)),
+        ("findings", json!(decision.ledger)),
+        ("warnings", json!(decision.caveats)),
+        ("sign_off", json!(state.sign_off)),
+        ("forked_from", json!(state.parent)),
+    ];
+    let mut judgment = json!(verdict);
+    details.into_iter().for_each(|(name, detail)| judgment[name] = detail);
+    judgment
+}
+
+pub(crate) fn decision_json(state: &RunState, verdict: &Verdict) -> Value {
+    json!({
+        "format": FORMAT,
+        "title": state.plan.brief.title,
+        "started_at": state.started_at,
+        "scripted": state.plan.scripted,
+        "judgment": judgment(state, verdict),
+        "proposals": BySide::from_fn(|side| state.proposal(side)),
+        "rebuttals": rebuttals(state),
+        "scores": state.ballots(),
+        "usage": Bill::of(state),
+    })
+}
+
+pub(super) fn rebuttals(state: &RunState) -> Vec<Value> {
+    let written = state.rebuttals().filter_map(|(task, rebuttal)| {
+        let crate::review::Task::Rebuttal { by, against } = task else { return None };
+        let mut written = json!(rebuttal);
+        (written["by"], written["against"]) = (json!(by), json!(against));
+        Some(written)
+    });
+    written.collect()
+}

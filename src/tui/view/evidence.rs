@@ -1,0 +1,86 @@
+//! The citations of a run, and the source around the selected one.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use super::{Scene, chrome};
+use crate::report::{self, Cited};
+use crate::text;
+use crate::tui::prose::{Prose, cell, truncate};
+use crate::tui::theme::Theme;
+
+pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, selected: usize) {
+    let (theme, citations) = (scene.theme, report::evidence(scene.state));
+    let Some(cited) = citations.get(selected) else { return };
+    let place = chrome::cleared(frame, area, 110, 30);
+    let list_height = chrome::height(citations.len() + 2).min(place.height * 2 / 5).max(3);
+    let [list, source] = Layout::vertical([Length(list_height), Fill(1)]).areas(place);
+    let width = usize::from(chrome::inside(place).width);
+    let rows: Vec<_> = citations
+        .iter()
+        .enumerate()
+        .map(|(index, cited)| row(theme, cited, index == selected, width))
+        .collect();
+    frame.render_widget(chrome::boxed([Span::styled("Evidence", theme.strong)], theme.accent), list);
+    chrome::window_of(frame, list, &rows, (selected + 3).saturating_sub(list_height.into()));
+
+    let (citation, mut prose) = (cited.citation, Prose::new(theme));
+    if !citation.claim.is_empty() {
+        prose.marked("Claim  ", theme.muted).text(&citation.claim);
+    }
+    prose.marked("Quote  ", theme.muted).styled(&citation.quote, theme.code);
+    let mut rows = prose.rows(chrome::inside(place).width);
+    let mut notice = Prose::new(theme);
+    notice
+        .line()
+        .styled(format!("{} {}", report::revision(scene.state), report::EVIDENCE_NOTICE), theme.muted);
+    let notice = notice.rows(chrome::inside(place).width);
+    rows.push(Line::default());
+    rows.extend(excerpt(
+        theme,
+        cited,
+        usize::from(chrome::inside(source).height).saturating_sub(rows.len() + notice.len() + 1),
+    ));
+    rows.push(Line::default());
+    rows.extend(notice);
+    frame.render_widget(
+        chrome::boxed([Span::styled(truncate(&citation.path, width), theme.strong)], theme.muted),
+        source,
+    );
+    chrome::window_of(frame, source, &rows, 0);
+}
+
+fn row(theme: &Theme, cited: &Cited<'_>, selected: bool, width: usize) -> Line<'static> {
+    let (sign, style) = theme.check(cited.citation.mark);
+    let (by, finding) = (cell(&cited.by, 12), cell(&format!("{sign} {}", cited.finding), 22));
+    let place = cell(&cited.place, width.saturating_sub(34));
+    if selected {
+        return Line::styled([by, finding, place].concat(), theme.selected.bold());
+    }
+    Line::from_iter([Span::raw(by), Span::styled(finding, style), Span::raw(place)])
+}
+
+/// At most `room` lines, with the quote's among them.
+fn excerpt(theme: &Theme, Cited { citation, .. }: &Cited<'_>, room: usize) -> Vec<Line<'static>> {
+    if citation.excerpt.is_empty() {
+        return vec![Line::styled(
+            "No role can read such a line, so there is no source to show.",
+            theme.muted,
+        )];
+    }
+    let (first, last) = citation.found_at.unwrap_or((citation.line, citation.line));
+    let before = citation.excerpt.iter().take_while(|(number, _)| *number < first).count();
+    let skipped = before.saturating_sub(room / 2).min(citation.excerpt.len().saturating_sub(room));
+    let lines = citation.excerpt.iter().skip(skipped).take(room).map(|(number, line)| {
+        let (sign, style) =
+            if (first..=last).contains(number) { theme.check(citation.mark) } else { (" ", theme.muted) };
+        let text_style = if sign == " " { theme.text } else { theme.strong };
+        Line::from_iter([
+            Span::styled(format!("{sign}{number:>4}  "), style),
+            Span::styled(text::clean(line), text_style),
+        ])
+    });
+    lines.collect()
+}
