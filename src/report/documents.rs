@@ -4,7 +4,7 @@
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
-use minijinja::{AutoEscape, Environment};
+use minijinja::{AutoEscape, Environment, HtmlEscape, Value};
 
 use super::context::context;
 use crate::review::Verdict;
@@ -42,10 +42,26 @@ fn render(state: &RunState, verdict: &Verdict, (name, source): (&'static str, &'
             let (name, source) = template!("parts.md");
             templates.add_template(name, source)?;
         } else {
+            templates.add_filter("prose", prose);
             let (name, source) = template!("page.css");
             templates.add_template(name, source)?;
         }
         templates.render_named_str(name, source, Serde(context(state, verdict)))
     };
     render().expect("the bundled templates are tested")
+}
+
+/// Text as HTML, with what stands between backticks as code.
+fn prose(text: &str) -> Value {
+    let closed = text.matches('`').count().is_multiple_of(2);
+    let pieces = text.split(|c| closed && c == '`').map(HtmlEscape).enumerate();
+    Value::from_safe_string(
+        pieces
+            .map(
+                |(index, piece)| {
+                    if index % 2 == 1 { format!("<code>{piece}</code>") } else { piece.to_string() }
+                },
+            )
+            .collect(),
+    )
 }

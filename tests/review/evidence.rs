@@ -102,7 +102,8 @@ fn the_commit_is_recorded_without_running_anything_of_the_repositorys() {
         "config filter.trap.required true",
         "config core.fsmonitor 'echo > ../marker;'",
     ]
-    .into_iter().for_each(|line| _ = git(line));
+    .into_iter()
+    .for_each(|line| _ = git(line));
     sandbox.write(
         "src/part0.rs",
         std::fs::read_to_string(sandbox.path("src/part0.rs")).unwrap().replace("step", "stop"),

@@ -1,0 +1,48 @@
+//! Parts that are too quick to time from outside. They are not public, so this builds its own copy.
+//!
+//! `cargo bench --bench internals`
+#![allow(unused, reason = "the benchmark uses a part of the product")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    clippy::print_stdout,
+    reason = "a benchmark prints, and may fail loudly"
+)]
+
+#[path = "../src/budget/mod.rs"]
+mod budget;
+#[path = "../src/review/mod.rs"]
+mod review;
+#[path = "../src/text/mod.rs"]
+mod text;
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use review::{Ballot, Firmness, Order, Role, Rubric, Scores, Side, Verdict};
+use serde_json::{Map, json};
+
+fn main() {
+    let rubric = Rubric::default();
+    let card = |base: usize| {
+        let marks = rubric
+            .criteria
+            .iter()
+            .zip(base..)
+            .map(|(criterion, n)| (criterion.key.clone(), json!({"reason": "", "score": n % 10})));
+        marks.collect::<Map<_, _>>()
+    };
+    for judges in [3, 9] {
+        let sheet = |n: usize| json!({"marks": {"architect_a": card(n), "architect_b": card(3 * n)}, "would_change_my_mind": ""});
+        let scores: Vec<Scores> = (0..judges).map(|n| serde_json::from_value(sheet(n)).unwrap()).collect();
+        let seated = scores.iter().zip(1..).zip(Side::BOTH.into_iter().cycle());
+        let ballots: Vec<_> = seated
+            .map(|((scores, n), first)| Ballot { judge: Role::Judge(n), order: Order { first }, scores })
+            .collect();
+        let started = Instant::now();
+        for _ in 0..1_000 {
+            black_box((Verdict::reach(black_box(&rubric), &ballots), Firmness::of(&rubric, &ballots)));
+        }
+        println!("Verdict and firmness, {judges} judges: {:?} (mean of 1,000)", started.elapsed() / 1_000);
+    }
+}
