@@ -20,7 +20,7 @@ use crate::text::thousands;
 use crate::tools::{ToolOutput, Toolbox};
 
 /// Streamed text is written in batches this far apart.
-const BATCH: Duration = Duration::from_millis(40);
+const BATCH: Duration = Duration::from_millis(50);
 
 pub(super) struct CallMeter<'a, S> {
     journal: &'a Journal<S>,
@@ -184,6 +184,8 @@ impl<S: Fold> Meter for CallMeter<'_, S> {
                 (usage, reported.unwrap_or_else(|| self.seat.price.cost(&usage)))
             }
         };
+        let account = || self.journal.read(|state| state.ledger().account(self.call));
+        let was_warned = account().is_nearly_spent();
         self.record(CallEvent::Settled {
             call: self.call,
             request: reservation.request,
@@ -191,6 +193,9 @@ impl<S: Fold> Meter for CallMeter<'_, S> {
             usage,
             estimated: false,
         });
+        if account().is_nearly_spent() && !was_warned {
+            self.note(format!("Over 80% of its {} cap is spent.", account().limit));
+        }
         match self.seat.hold {
             Hold::Hard => self.report_overrun(reservation, usage, usd),
             Hold::Soft => self.report_overshoot(),

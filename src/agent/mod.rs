@@ -12,7 +12,6 @@ use std::sync::atomic::AtomicBool;
 
 use futures_util::FutureExt;
 use tokio::sync::Semaphore;
-use tokio_util::sync::CancellationToken;
 
 use crate::backend::{Backend, Meter};
 use crate::budget::CallId;
@@ -56,10 +55,11 @@ pub(crate) struct Job<'a, E> {
 /// Makes a model's text into the event that stores it, or says what is wrong with it.
 pub(crate) type Accept<'a, E> = &'a (dyn Fn(&str) -> Result<E, String> + Sync);
 
+/// It ends at once when `cancel` gives a reason.
 pub(crate) async fn call<S: Fold>(
     journal: &Journal<S>,
     job: Job<'_, S::Event>,
-    cancel: &CancellationToken,
+    cancel: impl Future<Output = &'static str>,
 ) -> Result<(), StoreError> {
     let meter = CallMeter::new(journal, job.call, job.seat, job.connection, job.tools);
     let work = async {
@@ -69,7 +69,7 @@ pub(crate) async fn call<S: Fold>(
     };
     let ending = tokio::select! {
         biased;
-        () = cancel.cancelled() => Err(SkipReason::Interrupted.because("The run was stopped.")),
+        reason = cancel => Err(SkipReason::Interrupted.because(reason)),
         ending = AssertUnwindSafe(work).catch_unwind() => ending.unwrap_or_else(|panic| {
             let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             let cause = cause.unwrap_or("no message");

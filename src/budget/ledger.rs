@@ -37,6 +37,11 @@ impl Account {
     pub(crate) fn left(&self) -> Usd {
         self.limit.saturating_sub(self.spent + self.held)
     }
+
+    /// Whether four fifths of the limit are spent.
+    pub(crate) fn is_nearly_spent(&self) -> bool {
+        !self.spent.is_zero() && self.spent * 5 >= self.limit * 4
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

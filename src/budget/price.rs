@@ -124,6 +124,11 @@ impl Price {
         per_million(if usage.us_only { list * self.surcharge() } else { list })
     }
 
+    /// What `usage` would have cost with no cache.
+    pub(crate) fn uncached_cost(&self, usage: &Usage) -> Usd {
+        self.cost(&Usage { input: usage.total_input(), cache_read: 0, cache_write: 0, ..*usage })
+    }
+
     /// The most that a request of at most `input` and `output` tokens can cost.
     pub(crate) fn worst_case(&self, input: u64, output: u64) -> Usd {
         let (input_rate, output_rate) = self.worst_rates(input);

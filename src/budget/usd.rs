@@ -37,6 +37,11 @@ impl Usd {
         Self((self.0 - other.0).max(Decimal::ZERO))
     }
 
+    /// The rate at which this much goes in so many `seconds`.
+    pub(crate) fn per_minute(self, seconds: i64) -> Self {
+        Self(self.0 * Decimal::from(60) / Decimal::from(seconds.max(1)))
+    }
+
     pub(crate) fn rounded_up_to_cents(self) -> Self {
         Self(self.0.round_dp_with_strategy(2, RoundingStrategy::AwayFromZero))
     }

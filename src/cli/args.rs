@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::plan_args::PlanArgs;
 use crate::config::{ConfigError, Host, Layer, Settings};
+use crate::report::Grouping;
 use crate::review::{Attack, FindingId, Intervention, Side};
 
 /// Architecture reviews by AI roles, under a USD cap that holds.
@@ -18,13 +19,19 @@ use crate::review::{Attack, FindingId, Intervention, Side};
 pub(super) struct Cli {
     #[command(subcommand)]
     pub(super) command: Option<Command>,
-    /// The design document to review in the cockpit
+    /// The design document to review in the cockpit. Without one, the home screen opens
     pub(super) brief: Option<PathBuf>,
     #[command(flatten)]
     pub(super) review: ReviewArgs,
     /// A file of variables to trust, keys included
     #[arg(long, global = true, value_name = "FILE", help_heading = "Environment")]
     pub(super) env_file: Option<PathBuf>,
+    /// default, dark, light, high-contrast, or one of your own
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Environment")]
+    pub(super) theme: Option<String>,
+    /// Leave the mouse to the terminal, for selecting text
+    #[arg(long, global = true, help_heading = "Environment")]
+    pub(super) no_mouse: bool,
 }
 
 const EXIT_CODES: &str =
@@ -43,6 +50,23 @@ pub(super) enum Command {
     Demo(DemoArgs),
     /// Go on with a run that was paused, was stopped or reached no verdict
     Resume(ResumeArgs),
+    /// Play a run back, or follow one that is still going. It needs no key and no network
+    Replay {
+        /// The run's folder, the start of its name, or `last`
+        run: PathBuf,
+        #[command(flatten)]
+        place: RunsArgs,
+    },
+    /// List your runs, the newest first
+    Runs {
+        /// Print them as JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        place: RunsArgs,
+    },
+    /// Total your runs by day, model and role
+    Costs(CostsArgs),
     /// Start a new run from another's pause, reusing its Round 1 at no cost
     Fork(ResumeArgs),
     /// Set two runs side by side
@@ -86,6 +110,21 @@ impl RunsArgs {
         Ok(Settings::load(host, Layer { runs_dir: self.runs_dir.clone(), ..Layer::default() }, None)?
             .runs_dir())
     }
+}
+
+#[derive(Args)]
+pub(super) struct CostsArgs {
+    /// Only this grouping
+    #[arg(long)]
+    pub(super) by: Option<Grouping>,
+    /// Print the totals as JSON
+    #[arg(long, conflicts_with = "csv")]
+    pub(super) json: bool,
+    /// Print the totals as CSV
+    #[arg(long)]
+    pub(super) csv: bool,
+    #[command(flatten)]
+    pub(super) place: RunsArgs,
 }
 
 #[derive(Args)]
@@ -169,7 +208,7 @@ pub(super) struct DemoArgs {
     pub(super) runs_dir: Option<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(super) struct ResumeArgs {
     /// The run's folder, the start of its name, or `last`
     pub(super) run: PathBuf,
@@ -192,6 +231,10 @@ pub(super) struct ResumeArgs {
 }
 
 impl ResumeArgs {
+    pub(super) fn of(run: PathBuf) -> Self {
+        Self { run, ..Self::default() }
+    }
+
     pub(super) fn interventions(&self) -> Vec<Intervention> {
         let vetoes =
             self.restore.iter().map(|&finding| Intervention::Restore { finding }).chain(self.veto.clone());

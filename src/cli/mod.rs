@@ -10,13 +10,16 @@ mod dry_run;
 mod export;
 mod fork;
 mod front;
+mod home;
 mod init;
 mod models;
 mod plan_args;
 mod progress;
 mod replan;
+mod replay;
 mod resume;
 mod review;
+mod runs;
 mod signals;
 
 use std::process::ExitCode;
@@ -56,12 +59,14 @@ fn start(cli: Cli) -> Result<Exit> {
     diagnostics::catch_panics()?;
     let mut host = Host::capture()?;
     cli.env_file.iter().try_for_each(|file| host.trust_env_file(file))?;
+    (host.theme, host.no_mouse) = (cli.theme, cli.no_mouse);
     let _log = diagnostics::log_to_file(&host);
     // The engine has a thread to itself, so a slow terminal or pipe cannot stall a paid stream.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let exit = runtime.block_on(async {
+        signals::forward_suspend()?;
         match (cli.command, cli.brief) {
-            (None, None) => review::welcome(&host, &cli.review).await,
+            (None, None) => home::home(&host, &cli.review).await,
             (None, Some(brief)) => review::review(&host, &brief, &cli.review, Style::Cockpit).await,
             (Some(Command::Run { brief, review }), _) => {
                 review::review(&host, &brief, &review, Style::Headless).await
@@ -71,6 +76,9 @@ fn start(cli: Cli) -> Result<Exit> {
             (Some(Command::Init { brief, out, review }), _) => {
                 init::init(&host, brief.as_deref(), out, &review).await
             }
+            (Some(Command::Replay { run, place }), _) => replay::replay(&host, &run, &place).await,
+            (Some(Command::Runs { json, place }), _) => runs::runs(&host, json, &place),
+            (Some(Command::Costs(args)), _) => runs::costs(&host, &args),
             (Some(Command::Fork(args)), _) => fork::fork(&host, &args).await,
             (Some(Command::Compare { runs, json, place }), _) => {
                 compare::compare(&host, &runs, json, &place).await

@@ -11,7 +11,7 @@ use crate::review::{Policy, Role, Side, Topology};
 
 const SEATS: &str = "Each seat";
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "The review")]
 pub(super) struct PlanArgs {
     /// The backend of every role [default: the first one found]

@@ -4,13 +4,12 @@ use std::path::Path;
 
 use color_eyre::Result;
 
-use super::args::{DemoArgs, ReviewArgs};
+use super::args::ReviewArgs;
 use super::front::{self, Front, Style};
-use super::{Exit, console, demo, dry_run, init, signals};
-use crate::config::{self, ConfigError, Host, RepoChoice, Settings};
+use super::{Exit, dry_run, init};
+use crate::config::{self, Host, RepoChoice, Settings};
 use crate::run::Brief;
 use crate::tools::Repo;
-use crate::tui::{Cockpit, Welcomed};
 
 pub(super) async fn review(host: &Host, path: &Path, args: &ReviewArgs, wanted: Style) -> Result<Exit> {
     let style = wanted.possible_with(args.flow);
@@ -56,18 +55,4 @@ pub(super) async fn start(
     };
     settings.warnings.extend(warnings?);
     front.start(&settings, plan, resources).await
-}
-
-/// `archmesh-tui` alone.
-pub(super) async fn welcome(host: &Host, args: &ReviewArgs) -> Result<Exit> {
-    if !console::is_terminal() {
-        let message = "no brief was given; run `archmesh-tui BRIEF`, or see `archmesh-tui --help`";
-        return Err(ConfigError::Invalid(message.into()).into());
-    }
-    let choice = Cockpit::open(host, signals::listen()?)?.welcome().await?;
-    match choice {
-        Some(Welcomed::Demo) => demo::demo(host, &DemoArgs::default()).await,
-        Some(Welcomed::SetUp) => init::init(host, None, None, args).await,
-        None => Ok(Exit::Success),
-    }
 }

@@ -29,3 +29,18 @@ pub(super) fn listen() -> io::Result<CancellationToken> {
     }
     Ok(interrupt)
 }
+
+/// Passes a shell's Ctrl-Z on to the children. In the cockpit it is a key, and not a signal.
+pub(super) fn forward_suspend() -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let mut stops = signal(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()))?;
+        tokio::spawn(async move {
+            while stops.recv().await.is_some() {
+                crate::tools::suspend();
+            }
+        });
+    }
+    Ok(())
+}

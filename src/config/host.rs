@@ -14,6 +14,10 @@ pub(crate) struct Host {
     pub(crate) working_dir: PathBuf,
     pub(crate) config_dir: Option<PathBuf>,
     pub(crate) data_dir: Option<PathBuf>,
+    /// `--theme`.
+    pub(crate) theme: Option<String>,
+    /// `--no-mouse`.
+    pub(crate) no_mouse: bool,
     /// The file given by `--env-file`, whose variables are among the others.
     pub(super) env_file: Option<PathBuf>,
 }
@@ -28,7 +32,7 @@ impl Host {
             working_dir: std::env::current_dir()?,
             config_dir: dirs.as_ref().map(|dirs| dirs.config_dir().to_owned()),
             data_dir: dirs.as_ref().map(|dirs| dirs.data_dir().to_owned()),
-            env_file: None,
+            ..Self::default()
         })
     }
 

@@ -31,4 +31,5 @@ pub(crate) use layer::{Judges, Layer, RoleKey};
 pub(crate) use prices::refresh_prices;
 pub(crate) use rubric::Weight;
 pub(crate) use settings::{RepoChoice, Settings};
+pub(crate) use sources::read_text;
 pub(crate) use survey::{BackendState, Offer};

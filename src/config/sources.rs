@@ -13,7 +13,7 @@ use crate::tools::Repo;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-pub(super) fn read_text(what: &'static str, path: &Path) -> Result<String, ConfigError> {
+pub(crate) fn read_text(what: &'static str, path: &Path) -> Result<String, ConfigError> {
     let file =
         File::open(path).map_err(|cause| ConfigError::Unreadable { what, path: path.to_owned(), cause })?;
     text_from(file, what, path)

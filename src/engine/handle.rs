@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
+use crate::budget::CallId;
 use crate::run::{Command, Event, Fold, Record, Refusal, RunState};
 use crate::store::{Feed, Journal, RunFolder, StoreError};
 
@@ -12,6 +14,7 @@ pub(crate) struct Handle {
     pub(super) folder: Arc<RunFolder>,
     pub(super) journal: Arc<Journal<RunState>>,
     pub(super) stop: CancellationToken,
+    pub(super) stop_call: broadcast::Sender<CallId>,
     pub(super) ended: CancellationToken,
 }
 
@@ -51,6 +54,11 @@ impl Handle {
             self.folder.publish(&self.journal)?;
         }
         Ok(())
+    }
+
+    /// Ends one call. The run goes on without its answer.
+    pub(crate) fn stop_call(&self, call: CallId) {
+        let _ = self.stop_call.send(call);
     }
 
     /// Ends all spending at once. The run can be resumed.

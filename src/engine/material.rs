@@ -55,9 +55,8 @@ impl Material<'_> {
         let order = match self.task {
             Task::Proposal { .. } => return Vec::new(),
             Task::Scores { order, .. } => order,
-            Task::Critique { .. } | Task::Rebuttal { .. } | Task::Hybrid { .. } => {
-                Order::starting_with(Side::A)
-            }
+            Task::Critique { by } => return self.state.uncritiqued(by),
+            Task::Rebuttal { .. } | Task::Hybrid { .. } => Order::starting_with(Side::A),
         };
         order.arrange(&self.state.sides())
     }

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use handle::{CommandError, Follower, Handle};
@@ -45,6 +46,7 @@ pub(crate) struct Engine {
     journal: Arc<Journal<RunState>>,
     resources: Resources,
     stop: CancellationToken,
+    stop_call: broadcast::Sender<CallId>,
     ended: CancellationToken,
 }
 
@@ -61,6 +63,7 @@ impl Engine {
             journal: Arc::new(journal),
             resources,
             stop,
+            stop_call: broadcast::Sender::new(16),
             ended: CancellationToken::new(),
         }
     }
@@ -84,6 +87,7 @@ impl Engine {
             folder: Arc::clone(&self.folder),
             journal: Arc::clone(&self.journal),
             stop: self.stop.clone(),
+            stop_call: self.stop_call.clone(),
             ended: self.ended.clone(),
         }
     }
@@ -183,7 +187,15 @@ impl Engine {
                 Ok(Event::Answered { call, answer })
             },
         };
-        agent::call(&self.journal, job, &self.stop).await
+        let mut stops = self.stop_call.subscribe();
+        let cancel = async {
+            let own_stop = async { while stops.recv().await != Ok(call) {} };
+            self.stop
+                .run_until_cancelled(own_stop)
+                .await
+                .map_or("The run was stopped.", |()| "The engineer stopped this role.")
+        };
+        agent::call(&self.journal, job, cancel).await
     }
 }
 

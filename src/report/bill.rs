@@ -25,6 +25,7 @@ pub(crate) struct Line<'a> {
     backend: &'a str,
     model: &'a str,
     status: &'static str,
+    sent_at: Option<jiff::Timestamp>,
     usd: Usd,
     cap_usd: Usd,
     /// Cached ones included.
@@ -53,6 +54,7 @@ impl<'a> Bill<'a> {
                 CallStatus::Answered(_) => "answered",
                 CallStatus::Skipped(_) => "skipped",
             },
+            sent_at: call.sent_at,
             usd: state.ledger.account(call.id).spent,
             cap_usd: state.ledger.account(call.id).limit,
             input_tokens: call.usage.total_input(),
@@ -72,6 +74,10 @@ impl<'a> Bill<'a> {
             calls: lines.collect(),
         }
     }
+}
+
+pub(crate) fn bill_json(state: &RunState) -> serde_json::Value {
+    serde_json::json!(Bill::of(state))
 }
 
 /// The table that closes a headless run.

@@ -127,7 +127,7 @@ fn feature(state: &RunState, side: Side) -> Option<Featured<'_>> {
     })
 }
 
-fn outcome(state: &RunState, verdict: &Verdict) -> (String, String) {
+pub(super) fn outcome(state: &RunState, verdict: &Verdict) -> (String, String) {
     let side = verdict.winner.or(verdict.leader).unwrap_or(Side::A);
     let title = state.proposal(side).map_or("", |proposal| &proposal.title);
     let total = |side| verdict.totals[side].unwrap_or_default();

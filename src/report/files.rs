@@ -4,11 +4,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Fate;
+use super::Summary;
 use super::bill::Bill;
 use super::decision_markdown;
 use super::judgment::{judgment, rebuttals};
-use crate::review::{Role, Side, Task};
-use crate::run::{FORMAT, RunState};
+use crate::review::{Role, Side};
+use crate::run::RunState;
 
 pub(crate) const DECISION_FILE: &str = "round3/decision.md";
 /// Written only when it is asked for.
@@ -42,7 +43,7 @@ pub(crate) fn run_files(state: &RunState) -> Vec<(String, Option<String>)> {
         ("round3/judgment.json", verdict.map(|verdict| pretty(&judgment(state, verdict)))),
         (DECISION_FILE, verdict.map(|verdict| decision_markdown(state, verdict))),
         ("usage.json", Some(pretty(&Bill::of(state)))),
-        ("state.json", Some(pretty(&summary(state)))),
+        ("state.json", Some(pretty(&Summary::of(state)))),
     ];
     round_1.chain(raw).chain(rest.map(|(path, content)| (path.to_owned(), content))).collect()
 }
@@ -53,7 +54,7 @@ fn pretty(value: &impl Serialize) -> String {
 
 /// As the model wrote it, with the ids that code gave.
 fn critique(state: &RunState, role: Role) -> Option<Value> {
-    state.answer(Task::Critique { by: role })?;
+    state.has_critiqued(role).then_some(())?;
     let own = state.findings.all().iter().filter(|finding| finding.id.author() == Some(role));
     let findings = own.map(|finding| {
         let mut written = json!(finding.original.as_ref().unwrap_or(&finding.attack));
@@ -61,17 +62,4 @@ fn critique(state: &RunState, role: Role) -> Option<Value> {
         written
     });
     Some(json!({"findings": findings.collect::<Value>()}))
-}
-
-fn summary(state: &RunState) -> Value {
-    json!({
-        "format": FORMAT,
-        "status": state.status,
-        "title": state.plan.brief.title,
-        "scripted": state.plan.scripted, "forked_from": state.parent,
-        "started_at": state.started_at,
-        "updated_at": state.updated_at,
-        "round": state.calls.last().map_or(1, |call| call.task.step().round()),
-        "outcome": state.verdict.as_ref().map(|verdict| verdict.outcome),
-    })
 }

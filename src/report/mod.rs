@@ -11,8 +11,10 @@ mod grounds;
 mod judgment;
 mod ledger;
 mod seating;
+mod summary;
+mod totals;
 
-pub(crate) use bill::usage_table;
+pub(crate) use bill::{bill_json, usage_table};
 pub(crate) use comparison::{Compared, compare};
 pub(crate) use decision::{Decision, Remark};
 pub(crate) use documents::{decision_markdown, decision_page, decision_record};
@@ -21,6 +23,8 @@ pub(crate) use grounds::{Cited, ConstraintRow, EVIDENCE_NOTICE, constraints, evi
 pub(crate) use judgment::decision_json;
 pub(crate) use ledger::{Change, Fate};
 pub(crate) use seating::{SeatRow, Seating};
+pub(crate) use summary::Summary;
+pub(crate) use totals::{Charged, Grouping, Total, totals};
 
 /// Said wherever the demo's figures are shown.
 pub(crate) const SCRIPTED_NOTICE: &str = "This is a scripted demo. No model is called, no money is spent, and the scores do not respond to your edits.";

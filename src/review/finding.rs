@@ -276,7 +276,8 @@ impl Findings {
     }
 
     pub(crate) fn raise(&mut self, by: Role, critique: &Critique) {
-        let numbered = critique.findings.iter().enumerate();
+        let earlier = self.raised.iter().filter(|finding| finding.id.author() == Some(by)).count();
+        let numbered = (earlier..).zip(&critique.findings);
         self.raised
             .extend(numbered.map(|(index, attack)| Finding::new(FindingId::in_critique(by, index), attack)));
         self.raised.sort_by_key(|finding| finding.id);

@@ -77,13 +77,26 @@ impl RunState {
     /// A task that failed is tried again once per resume, unless later answers already rest on
     /// its absence.
     fn is_due(&self, task: Task) -> bool {
-        let done =
-            self.call(task).is_some_and(|call| call.answer().is_some() || self.is_current_attempt(call));
+        let last = self.call(task);
+        let just_tried = last.is_some_and(|call| self.is_current_attempt(call) && !call.retried);
         let answered_from =
             |step| self.calls.iter().any(|call| call.task.step() >= step && call.answer().is_some());
-        !done
+        if let Task::Critique { by } = task {
+            let newest_proposal = self
+                .sides()
+                .into_iter()
+                .filter_map(|by| self.call(Task::Proposal { by }))
+                .map(|call| call.id)
+                .max();
+            let is_wanted = !self.has_critiqued(by) || !self.uncritiqued(by).is_empty();
+            return is_wanted
+                && !(just_tried && last.map(|call| call.id) > newest_proposal)
+                && !answered_from(Step::Judgment);
+        }
+        !just_tried
+            && self.answer(task).is_none()
             && match task.step() {
-                Step::Proposals => !answered_from(Step::Critiques),
+                Step::Proposals => !answered_from(Step::Critiques) || last.is_some_and(|call| call.retried),
                 Step::Critiques | Step::Rebuttals => !answered_from(Step::Judgment),
                 Step::Judgment => true,
             }
@@ -93,7 +106,7 @@ impl RunState {
         let Task::Rebuttal { by, against } = task else { return true };
         let in_round_1 = |role: Role| match role.side() {
             Some(side) => self.proposal(side).is_some(),
-            None => self.answer(Task::Critique { by: role }).is_some(),
+            None => self.has_critiqued(role),
         };
         let faces_rival = task.is_defence() && in_round_1(against);
         in_round_1(by) && (faces_rival || !self.findings_open_to(by, against).is_empty())

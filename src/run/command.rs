@@ -1,8 +1,11 @@
 //! What a human may ask of a run, and when it is refused.
 
+use super::needs::Need;
 use super::{Event, RunState, Status};
+use crate::budget::Usd;
 use crate::review::{FindingId, Intervention, Side};
 use crate::review::{Outcome, SignOff};
+use crate::review::{Role, Step, Task};
 use crate::text::listed;
 
 /// Every later prompt carries a finding's text, and is paid for.
@@ -14,7 +17,17 @@ pub(crate) enum Command {
     Undo,
     /// Ends the pause.
     Continue,
+    Retry(Retry),
     SignOff(SignOff),
+}
+
+/// A call of Round 1 to make again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Retry {
+    pub(crate) task: Task,
+    pub(crate) cap: Usd,
+    /// With the critiques that a new proposal needs.
+    pub(crate) most: Usd,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,6 +48,8 @@ pub(crate) enum Refusal {
     NothingToUndo,
     #[error("the run is not at its pause")]
     NotPaused,
+    #[error("no role can be retried: each has answered, or Round 2 has begun")]
+    NothingToRetry,
     #[error("there is no verdict yet")]
     NoVerdict,
     #[error("the verdict chose neither, so there is nothing to accept; override it to choose one")]
@@ -59,10 +74,35 @@ impl RunState {
             Command::Continue => {
                 (self.status == Status::Paused).then_some(Event::Continued).ok_or(Refusal::NotPaused)
             }
+            Command::Retry(Retry { task, cap, .. }) => {
+                let is_open = self.retries().iter().any(|retry| retry.task == task);
+                is_open.then_some(Event::Retried { task, cap }).ok_or(Refusal::NothingToRetry)
+            }
             Command::SignOff(sign_off) => {
                 self.check_sign_off(&sign_off).map(|()| Event::SignedOff { sign_off })
             }
         }
+    }
+
+    /// What can be retried now, each with twice its cap, or what it needs, within the budget.
+    pub(crate) fn retries(&self) -> Vec<Retry> {
+        let is_open = self.status == Status::Paused && self.sealed.is_none();
+        let left = self.ledger.total().left();
+        let retry = |task: Task| {
+            let old = self.plan.cap(task).usd;
+            let cap =
+                (old * 2).max(self.plan.need(task, Need::Ample).rounded_up_to_cents()).min(left).max(old);
+            let critiques = Role::CRITICS
+                .map(|by| Task::Critique { by })
+                .into_iter()
+                .filter(|_| task.step() == Step::Proposals);
+            let own = if self.plan.seat(task.role()).price.is_free() { Usd::ZERO } else { cap };
+            Retry { task, cap, most: (own + self.plan.most_for(critiques)).min(left) }
+        };
+        self.current_calls()
+            .filter(|call| is_open && call.skip().is_some())
+            .map(|call| retry(call.task))
+            .collect()
     }
 
     /// Whether a prompt of Round 2 or 3 has been built with this finding as it stands.

@@ -60,6 +60,11 @@ pub(crate) enum Event {
     Intervened {
         intervention: Intervention,
     },
+    /// At the pause, a call of Round 1 that gave no answer is to be made again under this cap.
+    Retried {
+        task: Task,
+        cap: Usd,
+    },
     /// Takes back the last intervention.
     Undone,
     Continued,

@@ -23,7 +23,7 @@ impl RunState {
                 Event::Call(CallEvent::Reserved { .. } | CallEvent::Settled { .. }) => return None,
                 Event::CallOpened { cap, .. } => *cap = Usd::ZERO,
                 Event::Paused | Event::Continued | Event::Finished { .. } | Event::Canceled => return None,
-                Event::SignedOff { .. } | Event::Forked { .. } => return None,
+                Event::Retried { .. } | Event::SignedOff { .. } | Event::Forked { .. } => return None,
                 _ => {}
             }
             if let Some(call) = event.call_mut() {

@@ -11,10 +11,11 @@ mod fit;
 mod fork;
 mod needs;
 mod plan;
+mod spending;
 mod state;
 
 pub(crate) use call::{Call, CallStatus, Entry};
-pub(crate) use command::{Command, Refusal};
+pub(crate) use command::{Command, Refusal, Retry};
 pub(crate) use event::{CallEvent, Channel, Event, FORMAT, Fold, Record, Revision, Skip, SkipReason};
 pub(crate) use fit::Misfit;
 pub(crate) use needs::OutputRoom;

@@ -1,18 +1,19 @@
 //! The fold from a review's events to its state.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
-use jiff::Timestamp;
-use serde::Serialize;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
-use super::{Call, CallEvent, CallStatus, Event, Fold, Hold, Plan, Record, Revision};
-use crate::budget::{CallId, Ledger, Usage, Usd};
+use super::{Call, CallEvent, CallStatus, Cap, Event, Fold, Plan, Record, Revision};
+use crate::budget::{CallId, Ledger, Usd};
 use crate::review::{
-    self, Answer, Ballot, Finding, FindingId, Findings, Outcome, Proposal, Rebuttal, Response, Side, SignOff,
-    Step, Task, Verdict,
+    self, Answer, Ballot, Finding, FindingId, Findings, Outcome, Proposal, Rebuttal, Response, Role, Side,
+    SignOff, Step, Task, Verdict,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Status {
     Running,
@@ -23,12 +24,22 @@ pub(crate) enum Status {
     Canceled,
 }
 
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct RunState {
     pub(crate) plan: Plan,
     pub(crate) status: Status,
     pub(crate) started_at: Timestamp,
     pub(crate) updated_at: Timestamp,
+    /// Up to the last event. Pauses and the gaps between resumes are left out.
+    worked: SignedDuration,
+    /// What was spent in all, by each working time at which a request settled.
+    pub(super) spending: Vec<(SignedDuration, Usd)>,
     /// Every call ever opened, failed ones included. A [`CallId`] is an index here.
     pub(crate) calls: Vec<Call>,
     pub(crate) ledger: Ledger,
@@ -60,6 +71,9 @@ impl Fold for RunState {
     }
 
     fn apply(&mut self, Record { at, event, .. }: &Record<Event>) {
+        if !matches!(event, Event::Resumed { .. }) {
+            self.worked = self.worked_by(*at);
+        }
         self.updated_at = *at;
         match event {
             Event::Started { plan, .. } | Event::Resumed { plan } => self.start(plan),
@@ -68,6 +82,7 @@ impl Fold for RunState {
             Event::Call(event) => self.apply_to_call(*at, event),
             Event::Paused => self.status = Status::Paused,
             Event::Intervened { intervention } => self.findings.intervene(intervention.clone()),
+            Event::Retried { task, cap } => self.retry(*task, *cap),
             Event::Undone => self.findings.undo(),
             Event::Continued => {
                 self.status = Status::Running;
@@ -102,6 +117,8 @@ impl RunState {
             status: Status::Running,
             started_at: at,
             updated_at: at,
+            worked: SignedDuration::ZERO,
+            spending: Vec::new(),
             calls: Vec::new(),
             ledger,
             findings: Findings::default(),
@@ -125,26 +142,29 @@ impl RunState {
         self.resumed_at_call = self.calls.len();
     }
 
+    /// How long the run has been working at `now`.
+    pub(crate) fn worked_by(&self, now: Timestamp) -> SignedDuration {
+        let since = if self.status == Status::Running {
+            now.duration_since(self.updated_at)
+        } else {
+            SignedDuration::ZERO
+        };
+        self.worked + since.max(SignedDuration::ZERO)
+    }
+
+    fn retry(&mut self, task: Task, usd: Usd) {
+        self.plan.seats.entry(task.role()).and_modify(|seat| seat.cap = Cap { usd, chosen: true });
+        self.calls.iter_mut().filter(|call| call.task == task).for_each(|call| call.retried = true);
+        // The pause comes again, whatever the retry brings.
+        (self.status, self.reviewed) = (Status::Running, None);
+    }
+
     fn open_call(&mut self, id: CallId, task: Task, cap: Usd) {
         let seat = self.plan.seats.get(&task.role());
         self.ledger.open_account(id, cap);
-        self.calls.push(Call {
-            id,
-            task,
-            backend: seat.map(|seat| seat.backend.clone()).unwrap_or_default(),
-            model: seat.map(|seat| seat.model.clone()).unwrap_or_default(),
-            hold: seat.map_or(Hold::Hard, |seat| seat.hold),
-            status: CallStatus::Running,
-            transcript: Vec::new(),
-            sent_at: None,
-            ended_at: None,
-            usage: Usage::default(),
-            requests: 0,
-            estimated: false,
-            abridged: false,
-            inherited: false,
-            fresh_request: true,
-        });
+        let earlier_findings =
+            self.findings.all().iter().filter(|finding| finding.id.author() == Some(task.role())).count();
+        self.calls.push(Call::new(id, task, seat, earlier_findings));
         if task.step() >= Step::Rebuttals {
             self.reviewed = Some(self.finding_ids());
             self.sealed = Some(Seal {
@@ -165,7 +185,10 @@ impl RunState {
     fn apply_to_call(&mut self, at: Timestamp, event: &CallEvent) {
         match *event {
             CallEvent::Reserved { call, reservation } => self.ledger.hold(call, reservation),
-            CallEvent::Settled { call, request, usd, .. } => self.ledger.settle(call, request, usd),
+            CallEvent::Settled { call, request, usd, .. } => {
+                self.ledger.settle(call, request, usd);
+                self.spending.push((self.worked, self.ledger.total().spent));
+            }
             _ => {}
         }
         if let Some(call) = self.calls.get_mut(event.call().0) {
@@ -180,6 +203,23 @@ impl RunState {
     /// Whether `call` was opened since the run last started or resumed.
     pub(crate) fn is_current_attempt(&self, call: &Call) -> bool {
         call.id.0 >= self.resumed_at_call
+    }
+
+    /// The proposals that `by` has yet to critique. One that was retried at the pause comes later.
+    pub(crate) fn uncritiqued(&self, by: Role) -> Vec<Side> {
+        let last = self
+            .calls
+            .iter()
+            .rfind(|call| call.task == Task::Critique { by } && call.answer().is_some())
+            .map(|call| call.id);
+        self.sides()
+            .into_iter()
+            .filter(|&side| self.call(Task::Proposal { by: side }).map(|call| call.id) > last)
+            .collect()
+    }
+
+    pub(crate) fn has_critiqued(&self, by: Role) -> bool {
+        self.calls.iter().any(|call| call.task == Task::Critique { by } && call.answer().is_some())
     }
 
     /// The newest call for `task`.

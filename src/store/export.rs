@@ -46,23 +46,10 @@ pub(crate) fn write_adr_at(path: &Path, title: &str, content: &str) -> Result<Pa
 fn add(folder: &Dir, title: &str, content: &str) -> io::Result<String> {
     let names = folder.entries()?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
     let numbers = names.filter_map(|name| name.split(['-', '_', '.']).next()?.parse::<u32>().ok());
-    let name = format!("{:04}-{}.md", numbers.max().map_or(1, |highest| u64::from(highest) + 1), slug(title));
+    let name =
+        format!("{:04}-{}.md", numbers.max().map_or(1, |highest| u64::from(highest) + 1), text::slug(title));
     folder
         .open_with(&name, OpenOptions::new().write(true).create_new(true))?
         .write_all(content.as_bytes())?;
     Ok(name)
-}
-
-/// Only letters, digits and dashes.
-fn slug(title: &str) -> String {
-    let lower = title.to_lowercase();
-    let slug = lower
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join("-");
-    Some(slug[..slug.floor_char_boundary(60)].trim_end_matches('-'))
-        .filter(|slug| !slug.is_empty())
-        .unwrap_or("decision")
-        .to_owned()
 }

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
 use super::{StoreError, journal};
+use crate::run::CallEvent;
 use crate::run::Record;
 
 pub(crate) struct Feed<E> {
@@ -22,7 +23,7 @@ pub(crate) struct Feed<E> {
     event: PhantomData<fn() -> E>,
 }
 
-impl<E: DeserializeOwned> Feed<E> {
+impl<E: DeserializeOwned + From<CallEvent>> Feed<E> {
     pub(super) fn open(path: &Path, published: watch::Receiver<u64>) -> Result<Self, StoreError> {
         let reader = BufReader::new(File::open(path).map_err(StoreError::at(path))?);
         Ok(Self { path: path.to_owned(), reader, published, last_read: 0, event: PhantomData })

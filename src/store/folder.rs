@@ -7,9 +7,11 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
 use jiff::{SignedDuration, Timestamp};
 
+use super::Tail;
 use super::journal;
 use super::{Journal, StoreError};
 use crate::report;
+use crate::run::Fold;
 use crate::run::Record;
 use crate::run::{Event, FORMAT, Plan, RunState};
 
@@ -50,10 +52,23 @@ impl RunFolder {
 
     /// A run's state and events so far. It takes no lock and changes nothing.
     pub(crate) fn read(path: PathBuf) -> Result<(Self, RunState, Vec<Record<Event>>), StoreError> {
+        Self::follow(path).map(|(folder, state, records, _)| (folder, state, records))
+    }
+
+    /// [`Self::read`], with a reader of what is written later.
+    pub(crate) fn follow(path: PathBuf) -> Result<(Self, RunState, Vec<Record<Event>>, Tail), StoreError> {
         let (folder, mut records) = (Self::at(path)?, Vec::new());
-        let file = folder.open_log(OpenOptions::new().read(true))?;
-        let (state, ..) = journal::fold(&file, &folder.path.join(LOG), |record| records.push(record))?;
-        Ok((folder, state, records))
+        let mut tail = folder.tail()?;
+        tail.read_into(&mut records)?;
+        let begun = records.first().and_then(RunState::begin);
+        let mut state =
+            begun.ok_or_else(|| journal::damaged(&folder.path.join(LOG), 1, journal::NO_START))?;
+        records[1..].iter().for_each(|record| state.apply(record));
+        Ok((folder, state, records, tail))
+    }
+
+    pub(super) fn tail(&self) -> Result<Tail, StoreError> {
+        Ok(Tail::new(self.path.join(LOG), self.open_log(OpenOptions::new().read(true))?))
     }
 
     pub(crate) fn name(&self) -> String {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Listed;
 use super::{RunFolder, StoreError};
 
 pub(crate) struct Index {
@@ -45,23 +46,36 @@ impl Index {
             return Ok(name.to_owned());
         }
         let name = name.to_string_lossy().into_owned();
-        let nearby = fs::read_dir(runs_dir).into_iter().flatten().flatten().map(|entry| entry.path());
-        let runs: BTreeSet<PathBuf> = nearby
-            .chain(self.listings().into_iter().map(|listing| listing.path))
-            .filter(|path| RunFolder::is_run(path))
-            .filter_map(|path| path.canonicalize().ok())
-            .collect();
+        let runs = self.folders(runs_dir).into_iter().filter(|path| RunFolder::is_run(path));
         let mut matches: Vec<PathBuf> = if name == "last" {
-            runs.into_iter().max_by(|a, b| a.file_name().cmp(&b.file_name())).into_iter().collect()
+            runs.max_by(|a, b| a.file_name().cmp(&b.file_name())).into_iter().collect()
         } else {
             let starts_with_name =
                 |path: &PathBuf| path.file_name().is_some_and(|own| own.to_string_lossy().starts_with(&name));
-            runs.into_iter().filter(starts_with_name).collect()
+            runs.filter(starts_with_name).collect()
         };
         match matches.len() {
             0 | 1 => matches.pop().ok_or(StoreError::NoSuchRun(name)),
             matches => Err(StoreError::Ambiguous { name, matches }),
         }
+    }
+
+    /// The user's runs and those in `runs_dir`, the newest first.
+    pub(crate) fn list(&self, runs_dir: &Path) -> Vec<Listed> {
+        let mut runs: Vec<_> = self.folders(runs_dir).into_iter().filter_map(Listed::at).collect();
+        runs.sort_by_key(|run| std::cmp::Reverse(run.started_at()));
+        runs
+    }
+
+    fn folders(&self, runs_dir: &Path) -> BTreeSet<PathBuf> {
+        let nearby = runs_dir
+            .canonicalize()
+            .and_then(fs::read_dir)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        nearby.chain(self.listings().into_iter().map(|listing| listing.path)).collect()
     }
 
     fn listings(&self) -> Vec<Listing> {

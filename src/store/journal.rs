@@ -11,9 +11,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
 use super::{Feed, StoreError};
+use crate::budget::CallId;
+use crate::run::{CallEvent, Channel};
 use crate::run::{FORMAT, Fold, Record};
 
 pub(crate) struct Journal<S> {
@@ -42,7 +45,7 @@ impl<S: Fold> Journal<S> {
     /// Folds an existing journal to go on with it. A last line that a crash tore is cut off.
     pub(super) fn open(path: PathBuf, mut file: File) -> Result<Self, StoreError> {
         lock(&file, &path)?;
-        let (state, last_seq, whole_bytes) = fold(&file, &path, drop)?;
+        let (state, last_seq, whole_bytes) = fold(&file, &path)?;
         file.set_len(whole_bytes)
             .and_then(|()| file.seek(SeekFrom::End(0)))
             .map_err(StoreError::at(&path))?;
@@ -122,10 +125,15 @@ impl<S> Writer<S> {
     }
 }
 
-const NO_START: &str = "it does not start with a plan";
+pub(super) const NO_START: &str = "it does not start with a plan";
 
 fn lock(file: &File, path: &Path) -> Result<(), StoreError> {
-    file.try_lock().map_err(|error| match error {
+    // A reader takes the lock for an instant, to see whether there is a writer.
+    let again = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        file.try_lock()
+    };
+    file.try_lock().or_else(again).map_err(|error| match error {
         TryLockError::WouldBlock => StoreError::Locked(path.to_owned()),
         TryLockError::Error(error) => StoreError::at(path)(error),
     })
@@ -139,11 +147,7 @@ fn write_line(file: &mut impl Write, record: &Record<impl serde::Serialize>) -> 
 }
 
 /// The state, the number of the last whole event, and the bytes up to its end.
-pub(super) fn fold<S: Fold>(
-    file: &File,
-    path: &Path,
-    mut keep: impl FnMut(Record<S::Event>),
-) -> Result<(S, u64, u64), StoreError> {
+fn fold<S: Fold>(file: &File, path: &Path) -> Result<(S, u64, u64), StoreError> {
     let (mut reader, mut line) = (BufReader::new(file), Vec::new());
     let (mut state, mut seq, mut whole_bytes) = (None::<S>, 0, 0);
     loop {
@@ -154,15 +158,12 @@ pub(super) fn fold<S: Fold>(
         }
         seq += 1;
         whole_bytes += line.len() as u64;
-        if seq == 1 {
-            check_format(&line, path)?;
-        }
+
         let record = parse::<S::Event>(&line, seq, path)?;
         match &mut state {
             Some(state) => state.apply(&record),
             None => state = Some(S::begin(&record).ok_or_else(|| damaged(path, 1, NO_START))?),
         }
-        keep(record);
     }
 }
 
@@ -177,18 +178,42 @@ fn check_format(first_line: &[u8], path: &Path) -> Result<(), StoreError> {
     }
 }
 
-pub(super) fn parse<E: serde::de::DeserializeOwned>(
+pub(super) fn parse<E: DeserializeOwned + From<CallEvent>>(
     line: &[u8],
     seq: u64,
     path: &Path,
 ) -> Result<Record<E>, StoreError> {
-    match serde_json::from_slice::<Record<E>>(line) {
+    if seq == 1 {
+        check_format(line, path)?;
+    }
+    match streamed(line).map_or_else(|| serde_json::from_slice::<Record<E>>(line), Ok) {
         Ok(record) if record.seq == seq => Ok(record),
         Ok(_) => Err(damaged(path, seq, "an event is missing or repeated")),
         Err(_) => Err(damaged(path, seq, "it is not an event")),
     }
 }
 
-fn damaged(path: &Path, line: u64, cause: &str) -> StoreError {
+/// Nearly every line is streamed text, which reads several times faster as a plain struct.
+fn streamed<E: From<CallEvent>>(line: &[u8]) -> Option<Record<E>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    enum Kind {
+        Streamed,
+    }
+    #[derive(Deserialize)]
+    struct Line {
+        seq: u64,
+        at: Timestamp,
+        #[serde(rename = "type")]
+        _kind: Kind,
+        call: CallId,
+        channel: Channel,
+        text: String,
+    }
+    let Line { seq, at, call, channel, text, .. } = serde_json::from_slice(line).ok()?;
+    Some(Record { seq, at, event: CallEvent::Streamed { call, channel, text }.into() })
+}
+
+pub(super) fn damaged(path: &Path, line: u64, cause: &str) -> StoreError {
     StoreError::Damaged { path: path.to_owned(), line, cause: cause.to_owned() }
 }

@@ -7,6 +7,8 @@ mod feed;
 mod folder;
 mod index;
 mod journal;
+mod summary;
+mod tail;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -17,6 +19,8 @@ pub(crate) use feed::Feed;
 pub(crate) use folder::RunFolder;
 pub(crate) use index::Index;
 pub(crate) use journal::Journal;
+pub(crate) use summary::Listed;
+pub(crate) use tail::Tail;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum StoreError {

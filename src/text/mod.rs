@@ -8,4 +8,4 @@ mod plain;
 
 pub(crate) use json::{outermost_object, partial_object};
 pub(crate) use markdown::escape_markdown;
-pub(crate) use plain::{clean, clip, counted, decode, listed, one_line, rounded, thousands};
+pub(crate) use plain::{clean, clip, counted, decode, listed, one_line, rounded, slug, thousands};

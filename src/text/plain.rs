@@ -17,6 +17,9 @@ fn unix_newlines(text: &str) -> String {
 ///
 /// Pass a whole text, never one chunk of a stream: a sequence may span chunks.
 pub(crate) fn clean(text: &str) -> String {
+    if text.bytes().all(|byte| byte == b'\n' || (b' '..=b'~').contains(&byte)) {
+        return text.to_owned();
+    }
     let visible = anstream::adapter::strip_str(text).to_string();
     unix_newlines(&visible)
         .replace('\t', "    ")
@@ -67,6 +70,20 @@ pub(crate) fn thousands(number: u64) -> String {
         0 => number.to_string(),
         high => format!("{},{:03}", thousands(high), number % 1000),
     }
+}
+
+/// A name for a file: only letters, digits and dashes.
+pub(crate) fn slug(title: &str) -> String {
+    let lower = title.to_lowercase();
+    let slug = lower
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("-");
+    Some(slug[..slug.floor_char_boundary(60)].trim_end_matches('-'))
+        .filter(|slug| !slug.is_empty())
+        .unwrap_or("untitled")
+        .to_owned()
 }
 
 #[cfg(test)]

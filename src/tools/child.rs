@@ -3,6 +3,8 @@
 use std::io;
 use std::process::Stdio;
 
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_current_process_group, kill_process_group};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 /// Dropping this kills the process and all that it started. So does the end of this process,
@@ -63,6 +65,7 @@ impl Group {
             .process_group(0)
             .spawn()?;
         command.process_group(leader.id().cast_signed());
+        groups().push(Pid::from_child(&leader));
         Ok(Self(leader))
     }
 }
@@ -70,7 +73,29 @@ impl Group {
 #[cfg(unix)]
 impl Drop for Group {
     fn drop(&mut self) {
+        groups().retain(|&group| group != Pid::from_child(&self.0));
         // Waiting closes the shell's input first.
         let _ = self.0.wait();
+    }
+}
+
+#[cfg(unix)]
+fn groups() -> std::sync::MutexGuard<'static, Vec<Pid>> {
+    static GROUPS: std::sync::Mutex<Vec<Pid>> = std::sync::Mutex::new(Vec::new());
+    GROUPS.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Stops this job until the shell continues it. The children have groups of their own, which Ctrl-Z
+/// does not reach, and would go on spending.
+pub(crate) fn suspend() {
+    #[cfg(unix)]
+    {
+        let groups = groups();
+        let signal_all = |signal| groups.iter().for_each(|&group| _ = kill_process_group(group, signal));
+        signal_all(Signal::STOP);
+        let _ = kill_current_process_group(Signal::STOP);
+        // The stop can take a moment to reach this thread.
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        signal_all(Signal::CONT);
     }
 }

@@ -20,7 +20,7 @@ use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub(crate) use child::{Child, Pipes};
+pub(crate) use child::{Child, Pipes, suspend};
 pub(crate) use connector::{Connector, ConnectorSpec, Transport};
 pub(crate) use network::{client_for, root_cause};
 pub(crate) use repo::Repo;

@@ -62,8 +62,12 @@ impl Editor {
         self.area.insert_str(text::clean(text));
     }
 
+    pub(super) fn text(&self) -> String {
+        self.area.lines().join("\n")
+    }
+
     pub(super) fn command(&self) -> Command {
-        let text = self.area.lines().join("\n");
+        let text = self.text();
         Command::Intervene(match self.purpose {
             Purpose::Edit(finding) => Intervention::Edit { finding, wording: text.as_str().into() },
             Purpose::Veto(finding) => Intervention::Veto { finding, reason: text.trim().into() },

@@ -1,224 +1,195 @@
-//! The one table of keys. It feeds dispatch, the hint bar, the help screen and `docs/cockpit.md`.
+//! From keys to actions, with the user's own keys over the table's.
+
+use std::collections::BTreeMap;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use serde::Deserialize;
+use toml::Spanned;
 
-use super::scroll::Motion;
+use super::action::{Action, Context, Input};
+use super::bindings::{BINDINGS, Binding};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Action {
-    Start,
-    FitCaps,
-    Tick,
-    Demo,
-    SetUp,
-    Scroll(Motion),
-    NextPane,
-    PreviousPane,
-    Pane(usize),
-    Zoom,
-    EarlierPage,
-    LaterPage,
-    Next,
-    Previous,
-    Veto,
-    VetoWithReason,
-    Evidence,
-    NextCriterion,
-    PreviousCriterion,
-    /// By so many points.
-    Reweigh(i8),
-    ResetWeights,
-    Accept,
-    Override,
-    Export(Export),
-    Edit,
-    Add,
-    Regrade,
-    Undo,
-    Continue,
-    Save,
-    SwitchTarget,
-    Confirm,
-    Close,
-    Help,
-    Quit,
-    Interrupt,
+const NAMED: [(&str, KeyCode); 14] = [
+    ("enter", KeyCode::Enter),
+    ("esc", KeyCode::Esc),
+    ("space", KeyCode::Char(' ')),
+    ("tab", KeyCode::Tab),
+    ("shift-tab", KeyCode::BackTab),
+    ("backspace", KeyCode::Backspace),
+    ("up", KeyCode::Up),
+    ("down", KeyCode::Down),
+    ("left", KeyCode::Left),
+    ("right", KeyCode::Right),
+    ("home", KeyCode::Home),
+    ("end", KeyCode::End),
+    ("pageup", KeyCode::PageUp),
+    ("pagedown", KeyCode::PageDown),
+];
+/// A letter that was bound here could not be typed.
+const TYPING: [Context; 5] =
+    [Context::Filter, Context::Entry, Context::Editor, Context::Draft, Context::Anywhere];
+
+/// An action's keys in a file.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a key, or a list of keys")]
+pub(super) enum Keys {
+    One(String),
+    Several(Vec<String>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Export {
-    Record,
-    Page,
+#[derive(Default)]
+pub(super) struct Keymap {
+    /// Each action's keys, with spaces between them.
+    own: Vec<(Action, String)>,
 }
 
-/// What is in front of the user.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Context {
-    Welcome,
-    /// Setup, while there is no model to choose.
-    NoBackend,
-    Menu,
-    /// A menu that typing narrows.
-    Filter,
-    /// One line to type.
-    Entry,
-    Preflight,
-    Panes,
-    /// The findings, while they can be changed.
-    Pause,
-    /// The findings, afterwards.
-    Findings,
-    Verdict,
-    Evidence,
-    Comparison,
-    Editor,
-    Help,
-    ConfirmQuit,
+fn actions() -> impl Iterator<Item = (&'static Binding, Action, &'static str)> {
+    BINDINGS
+        .iter()
+        .flat_map(|binding| binding.actions.iter().map(move |&(action, keys)| (binding, action, keys)))
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Input {
-    Action(Action),
-    /// A key that is bound to nothing, for the editor.
-    Key(KeyEvent),
-    Paste(String),
-    Resize,
+fn is_character(key: &str) -> bool {
+    key == "space" || key.chars().count() == 1
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Key {
-    Plain(KeyCode),
-    Ctrl(char),
+fn is_key(key: &str) -> bool {
+    let plain = key.trim_start_matches("ctrl-").trim_start_matches("alt-");
+    let is_function_key =
+        plain.strip_prefix('f').is_some_and(|number| matches!(number.parse::<u8>(), Ok(1..=12)));
+    (is_character(plain) && plain != " ") || is_function_key || NAMED.iter().any(|(name, _)| *name == plain)
 }
 
-/// One row of the help: keys that belong together.
-pub(super) struct Binding {
-    keys: &'static [(Key, Action)],
-    pub(super) contexts: &'static [Context],
-    pub(super) label: &'static str,
-    /// Its word in the hint bar, if it is there.
-    pub(super) hint: Option<&'static str>,
-    pub(super) help: &'static str,
+fn name_of(event: KeyEvent) -> Option<String> {
+    let plain = match (NAMED.iter().find(|(_, code)| *code == event.code), event.code) {
+        (Some((name, _)), _) => (*name).to_owned(),
+        (_, KeyCode::Char(c)) => c.into(),
+        (_, KeyCode::F(number)) => format!("f{number}"),
+        _ => return None,
+    };
+    let held = |modifier, prefix| if event.modifiers.contains(modifier) { prefix } else { "" };
+    Some(format!("{}{}{plain}", held(KeyModifiers::CONTROL, "ctrl-"), held(KeyModifiers::ALT, "alt-")))
 }
 
-impl Binding {
-    pub(super) fn does(&self, action: Action) -> bool {
-        self.keys.iter().any(|(_, bound)| *bound == action)
+impl Keymap {
+    /// An error gives the offset of the entry at fault.
+    pub(super) fn rebound(entries: &BTreeMap<Spanned<String>, Keys>) -> Result<Self, (usize, String)> {
+        let mut keymap = Self::default();
+        for (name, keys) in entries {
+            let fault = |message: String| (name.span().start, message);
+            let named = actions()
+                .map(|(_, action, _)| action)
+                .find(|&action| action.name() == *name.get_ref() && action != Action::Interrupt);
+            let action =
+                named.ok_or_else(|| fault(format!("`{name}` is not an action that can be rebound")))?;
+            let keys = match keys {
+                Keys::One(key) => std::slice::from_ref(key),
+                Keys::Several(keys) => keys,
+            };
+            if let Some(key) = keys.iter().find(|key| !is_key(key)) {
+                return Err(fault(format!("`{key}` is not a key such as x, ctrl-x, enter or f5")));
+            }
+            keymap.own.push((action, keys.join(" ")));
+        }
+        // Only now, so that two actions can swap keys.
+        let mut clashes = entries
+            .keys()
+            .zip(&keymap.own)
+            .filter_map(|(name, (action, _))| Some((name.span().start, keymap.clash(*action)?)));
+        clashes.next().map_or(Ok(()), Err)?;
+        Ok(keymap)
+    }
+
+    fn clash(&self, action: Action) -> Option<String> {
+        let own = actions().filter(|(_, own, _)| *own == action);
+        own.flat_map(|(binding, _, keys)| self.keys(action, keys).map(move |key| (binding, key))).find_map(
+            |(binding, key)| {
+                let meet = |other: &Binding| {
+                    let shared = other.contexts.iter().any(|context| binding.contexts.contains(context));
+                    shared || [binding.contexts, other.contexts].contains(&[Context::Anywhere].as_slice())
+                };
+                let rival = actions().find(|&(other, rival, keys)| {
+                    rival != action && meet(other) && self.keys(rival, keys).any(|own| own == key)
+                });
+                let blocks_typing =
+                    is_character(key) && binding.contexts.iter().any(|context| TYPING.contains(context));
+                let rival =
+                    rival.map(|(_, rival, _)| rival.name()).or(blocks_typing.then(|| "typing".into()));
+                rival.map(|rival| format!("`{key}` is already the key for {rival}"))
+            },
+        )
+    }
+
+    fn keys<'a>(&'a self, action: Action, default: &'a str) -> impl Iterator<Item = &'a str> {
+        self.own.iter().find(|(own, _)| *own == action).map_or(default, |(_, keys)| keys).split_whitespace()
+    }
+
+    /// The first of `contexts` has the first claim on a key.
+    fn lookup(&self, contexts: &[Context], key: &str) -> Option<Action> {
+        contexts.iter().chain([&Context::Anywhere]).find_map(|context| {
+            let mut here = actions().filter(|(binding, ..)| binding.contexts.contains(context));
+            here.find(|&(_, action, keys)| self.keys(action, keys).any(|own| own == key))
+                .map(|(_, action, _)| action)
+        })
+    }
+
+    /// `None` for the release of a key, which some terminals report too.
+    pub(super) fn input(&self, contexts: &[Context], event: KeyEvent) -> Option<Input> {
+        let action = name_of(event).and_then(|key| self.lookup(contexts, &key));
+        (event.kind != KeyEventKind::Release).then(|| action.map_or(Input::Key(event), Input::Action))
+    }
+
+    /// The key to name in a sentence.
+    pub(super) fn key_for(&self, action: Action) -> &str {
+        actions()
+            .find(|(_, own, _)| *own == action)
+            .and_then(|(_, _, keys)| self.keys(action, keys).next())
+            .unwrap_or("no key")
+    }
+
+    /// Such as `j/k`: the first key of each action that is not taken in `contexts`.
+    pub(super) fn label(&self, binding: &Binding, contexts: &[Context]) -> String {
+        let works = |action, key: &&str| self.lookup(contexts, key).is_none_or(|found| found == action);
+        let first = binding
+            .actions
+            .iter()
+            .filter_map(|&(action, keys)| self.keys(action, keys).find(|key| works(action, key)));
+        let arrows = [("up", "↑"), ("down", "↓"), ("left", "←"), ("right", "→")];
+        let keys: Vec<_> = first
+            .map(|key| arrows.iter().find(|(name, _)| *name == key).map_or(key, |(_, arrow)| arrow))
+            .collect();
+        match keys[..] {
+            ["tab", "shift-tab"] => "tab".into(),
+            [first, _, .., last] => format!("{first}-{last}"),
+            _ => keys.join("/"),
+        }
     }
 }
 
-const fn key(c: char) -> Key {
-    Key::Plain(KeyCode::Char(c))
+pub(super) fn bindings(contexts: &[Context]) -> impl Iterator<Item = &'static Binding> {
+    BINDINGS.iter().filter(|binding| binding.contexts.iter().any(|context| contexts.contains(context)))
 }
 
-const fn bind(
-    contexts: &'static [Context],
-    label: &'static str,
-    hint: Option<&'static str>,
-    help: &'static str,
-    keys: &'static [(Key, Action)],
-) -> Binding {
-    Binding { keys, contexts, label, hint, help }
-}
-
-/// In the order of the hint bar.
-#[rustfmt::skip]
-pub(super) const BINDINGS: &[Binding] = {
-    use Context::*;
-    use Key::{Ctrl, Plain};
-    use KeyCode::{BackTab, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Tab, Up};
-    use Motion as M;
-    use Action as A;
-    const RUN: &[Context] = &[Panes, Pause, Findings, Verdict];
-    &[
-        bind(&[Welcome], "enter", Some("set up"), "Choose models", &[(Plain(Enter), A::SetUp)]),
-        bind(&[Welcome, NoBackend], "d", Some("demo"), "Watch the demo", &[(key('d'), A::Demo)]),
-        bind(&[Menu, Filter, Entry], "enter", Some("choose"), "Choose, and go on", &[(Plain(Enter), A::Confirm)]),
-        bind(&[Menu, Filter], "↑/↓", Some("move"), "Next or previous option", &[(Plain(Down), A::Next), (Plain(Up), A::Previous)]),
-        bind(&[Menu], "j/k", None, "Next or previous option", &[(key('j'), A::Next), (key('k'), A::Previous)]),
-        bind(&[Menu, Filter, Entry], "esc", Some("back"), "Back to the last question", &[(Plain(Esc), A::Close)]),
-        bind(&[Preflight], "enter", Some("start"), "Start the review", &[(Plain(Enter), A::Start)]),
-        bind(&[Preflight], "f", Some("fit caps"), "Raise the default caps to fit", &[(key('f'), A::FitCaps)]),
-
-        bind(&[Preflight], "space", Some("tick"), "Make a constraint hard", &[(key(' '), A::Tick)]),
-        bind(&[Pause], "c", Some("continue"), "Continue to Round 2", &[(key('c'), A::Continue)]),
-        bind(&[Pause, Findings, Evidence], "j/k", Some("move"), "Next or previous finding",
-            &[(key('j'), A::Next), (key('k'), A::Previous), (Plain(Down), A::Next), (Plain(Up), A::Previous)]),
-        bind(&[Pause], "v", Some("veto"), "Veto the finding, or restore it", &[(key('v'), A::Veto)]),
-        bind(&[Pause], "e", Some("edit"), "Edit the finding", &[(key('e'), A::Edit)]),
-        bind(&[Pause], "a", Some("add"), "Add a finding of your own", &[(key('a'), A::Add)]),
-        bind(&[Pause], "u", Some("undo"), "Undo your last change", &[(key('u'), A::Undo)]),
-        bind(&[Pause], "s", Some("severity"), "Change the finding's severity", &[(key('s'), A::Regrade)]),
-
-        bind(&[Pause], "V", None, "Veto the finding, with a reason", &[(key('V'), A::VetoWithReason)]),
-        bind(&[Verdict], "tab", Some("criterion"), "Pick a criterion; shift-tab goes back", &[(Plain(Tab), A::NextCriterion), (Plain(BackTab), A::PreviousCriterion)]),
-        bind(&[Verdict], "+/-", Some("what-if"), "Try its weight a point higher or lower",
-            &[(key('+'), A::Reweigh(1)), (key('='), A::Reweigh(1)), (key('-'), A::Reweigh(-1))]),
-        bind(&[Verdict], ">/<", None, "The same, by ten points", &[(key('>'), A::Reweigh(10)), (key('<'), A::Reweigh(-10))]),
-        bind(&[Verdict], "r", None, "Back to the run's own weights", &[(key('r'), A::ResetWeights)]),
-        bind(&[Verdict], "a", Some("accept"), "Accept the verdict", &[(key('a'), A::Accept)]),
-        bind(&[Verdict], "o", Some("override"), "Override it, with your reason", &[(key('o'), A::Override)]),
-        bind(&[Verdict], "e/p", Some("export"), "Write an ADR, or a web page", &[(key('e'), A::Export(Export::Record)), (key('p'), A::Export(Export::Page))]),
-        bind(RUN, "enter", Some("evidence"), "The citations, with their source", &[(Plain(Enter), A::Evidence)]),
-        bind(&[Evidence], "esc", Some("close"), "Close the evidence", &[(Plain(Esc), A::Close), (Plain(Enter), A::Close), (key('q'), A::Close)]),
-        bind(&[Editor], "ctrl-s", Some("save"), "Save; enter is a new line", &[(Ctrl('s'), A::Save)]),
-        bind(&[Editor], "tab", Some("other proposal"), "Switch to the other proposal", &[(Plain(Tab), A::SwitchTarget)]),
-        bind(&[Editor], "esc", Some("cancel"), "Close without saving", &[(Plain(Esc), A::Close)]),
-
-        bind(&[Panes], "tab", Some("focus"), "Next pane; shift-tab goes back", &[(Plain(Tab), A::NextPane), (Plain(BackTab), A::PreviousPane)]),
-        bind(&[Panes], "1-9", None, "Focus a pane by its number", &[
-            (key('1'), A::Pane(0)), (key('2'), A::Pane(1)), (key('3'), A::Pane(2)), (key('4'), A::Pane(3)), (key('5'), A::Pane(4)),
-            (key('6'), A::Pane(5)), (key('7'), A::Pane(6)), (key('8'), A::Pane(7)), (key('9'), A::Pane(8))]),
-        bind(&[Preflight, Panes, Verdict, Comparison, Help], "j/k", Some("scroll"), "Scroll by a line",
-            &[(key('j'), A::Scroll(M::Down)), (key('k'), A::Scroll(M::Up)), (Plain(Down), A::Scroll(M::Down)), (Plain(Up), A::Scroll(M::Up))]),
-        bind(&[Panes, Pause, Findings, Verdict, Comparison], "space/b", Some("page"), "Scroll by a page",
-            &[(key(' '), A::Scroll(M::PageDown)), (key('b'), A::Scroll(M::PageUp)), (Plain(PageDown), A::Scroll(M::PageDown)), (Plain(PageUp), A::Scroll(M::PageUp))]),
-        bind(RUN, "g/G", None, "To the top, or the end",
-            &[(key('g'), A::Scroll(M::Top)), (key('G'), A::Scroll(M::End)), (Plain(Home), A::Scroll(M::Top)), (Plain(End), A::Scroll(M::End))]),
-        bind(&[Panes, Verdict], "z", Some("zoom"), "Fill the screen with the pane", &[(key('z'), A::Zoom)]),
-        bind(RUN, "←/→", Some("rounds"), "Earlier or later step",
-            &[(Plain(Left), A::EarlierPage), (Plain(Right), A::LaterPage), (key('h'), A::EarlierPage), (key('l'), A::LaterPage)]),
-
-        bind(&[ConfirmQuit], "y", Some("stop and quit"), "Stop the review and quit", &[(key('y'), A::Confirm), (Plain(Enter), A::Confirm)]),
-        bind(&[ConfirmQuit], "n", Some("keep going"), "Keep going", &[(key('n'), A::Close), (Plain(Esc), A::Close)]),
-        bind(&[Help], "esc", Some("close"), "Close the help", &[(Plain(Esc), A::Close), (key('?'), A::Close), (key('q'), A::Close)]),
-        bind(RUN, "?", Some("help"), "Show the keys", &[(key('?'), A::Help)]),
-        bind(&[Welcome, NoBackend, Menu, Preflight, Panes, Pause, Findings, Verdict, Comparison], "q", Some("quit"), "Quit; asks first while a role is working", &[(key('q'), A::Quit)]),
-        bind(&[Filter, Entry], "ctrl-c", Some("quit"), "Quit", &[(Ctrl('c'), A::Interrupt)]),
-        bind(&[Welcome, NoBackend, Menu, Preflight, Panes, Pause, Findings, Verdict, Evidence, Comparison, Editor, Help, ConfirmQuit], "ctrl-c", None,
-            "Stop all spending at once, and quit", &[(Ctrl('c'), A::Interrupt)]),
-    ]
-};
-
-pub(super) fn bindings(context: Context) -> impl Iterator<Item = &'static Binding> {
-    BINDINGS.iter().filter(move |binding| binding.contexts.contains(&context))
-}
-
-/// The help screen's sections. Each binding is in the first that it belongs to.
-pub(super) fn sections() -> [(&'static str, Vec<&'static Binding>); 4] {
-    let only = |context, without: &[Context]| {
-        bindings(context)
-            .filter(|binding| !without.iter().any(|other| binding.contexts.contains(other)))
-            .collect()
+/// The sections of the help, each without the keys of "Watching".
+pub(super) fn sections() -> [(&'static str, Context, Vec<&'static Binding>); 6] {
+    let watching = [Context::Panes, Context::Anywhere];
+    let section = |title, context| {
+        let own = bindings(&[context])
+            .filter(|binding| {
+                !binding.contexts.contains(&Context::Panes)
+                    || binding.actions[0].0 == Action::Quit && context == Context::Runs
+            })
+            .collect();
+        (title, context, own)
     };
     [
-        ("Watching", only(Context::Panes, &[])),
-        ("At the pause", only(Context::Pause, &[Context::Panes])),
-        ("At the verdict", only(Context::Verdict, &[Context::Panes])),
-        ("In the editor", only(Context::Editor, &[Context::Panes])),
+        ("Watching", Context::Panes, bindings(&watching).collect()),
+        section("At the pause", Context::Pause),
+        section("At the verdict", Context::Verdict),
+        section("In the editor", Context::Editor),
+        section("In a replay", Context::Replay),
+        section("At home", Context::Runs),
     ]
-}
-
-/// `None` for the release of a key, which some terminals report too.
-pub(super) fn input(context: Context, event: KeyEvent) -> Option<Input> {
-    let pressed = match (event.code, event.modifiers - KeyModifiers::SHIFT) {
-        (KeyCode::Char(c), KeyModifiers::CONTROL) => Some(Key::Ctrl(c)),
-        (code, KeyModifiers::NONE) => Some(Key::Plain(code)),
-        _ => None,
-    };
-    let bound = bindings(context).flat_map(|binding| binding.keys).find(|(key, _)| Some(*key) == pressed);
-    (event.kind != KeyEventKind::Release)
-        .then(|| bound.map_or(Input::Key(event), |(_, action)| Input::Action(*action)))
 }
 
 #[cfg(test)]
@@ -226,31 +197,51 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_key_has_two_meanings_at_once() {
-        for context in BINDINGS.iter().flat_map(|binding| binding.contexts) {
-            let keys: Vec<Key> =
-                bindings(*context).flat_map(|binding| binding.keys).map(|(key, _)| *key).collect();
-            assert!(keys.iter().enumerate().all(|(index, key)| !keys[..index].contains(key)), "{context:?}");
+    fn every_key_is_a_key_and_none_has_two_meanings_at_once() {
+        for (_, action, keys) in actions() {
+            assert!(keys.split(' ').all(is_key), "{keys}");
+            assert_eq!(Keymap::default().clash(action), None);
         }
     }
 
     #[test]
     fn a_press_and_its_release_give_one_action() {
-        let event = |kind| KeyEvent::new_with_kind(KeyCode::Char('v'), KeyModifiers::NONE, kind);
-        assert_eq!(input(Context::Pause, event(KeyEventKind::Press)), Some(Input::Action(Action::Veto)));
-        assert_eq!(input(Context::Pause, event(KeyEventKind::Release)), None);
+        let input = |kind| {
+            Keymap::default().input(
+                &[Context::Pause],
+                KeyEvent::new_with_kind(KeyCode::Char('v'), KeyModifiers::NONE, kind),
+            )
+        };
+        assert_eq!(input(KeyEventKind::Press), Some(Input::Action(Action::Veto)));
+        assert_eq!(input(KeyEventKind::Release), None);
+    }
+
+    #[test]
+    fn no_default_needs_a_key_that_tmux_or_a_plain_terminal_loses() {
+        assert!(
+            actions()
+                .all(|(.., keys)| ["alt-", "shift-enter", "ctrl-b"].iter().all(|lost| !keys.contains(lost)))
+        );
     }
 
     #[test]
     fn the_manual_lists_these_keys() {
-        let manual = include_str!("../../docs/cockpit.md");
-        for (title, bindings) in sections() {
-            let rows: String = bindings
-                .iter()
-                .map(|binding| format!("| `{}` | {} |\n", binding.label, binding.help))
-                .collect();
-            let table = format!("| {title} | |\n|---|---|\n{rows}");
-            assert!(manual.replace("\r\n", "\n").contains(&table), "docs/cockpit.md should have:\n{table}");
-        }
+        let row = |binding: &Binding| {
+            let names: Vec<_> =
+                binding.actions.iter().map(|(action, _)| format!("`{}`", action.name())).collect();
+            let names = if names.len() > 2 { format!("{} and so on", names[0]) } else { names.join(", ") };
+            format!("| `{}` | {} | {names} |\n", Keymap::default().label(binding, &[]), binding.help)
+        };
+        let table = |(title, _, bindings): (_, _, Vec<&Binding>)| {
+            format!(
+                "\n## {title}\n\n| Key | | Name |\n|---|---|---|\n{}",
+                bindings.into_iter().map(row).collect::<String>()
+            )
+        };
+        let tables = sections().map(table).concat();
+        assert!(
+            include_str!("../../docs/keys.md").replace("\r\n", "\n").ends_with(&tables),
+            "docs/keys.md should end with:\n{tables}"
+        );
     }
 }

@@ -8,11 +8,14 @@ use ratatui::text::{Line, Span};
 use textwrap::WordSeparator;
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::reader::Document;
 use super::theme::Theme;
 use crate::text;
 
 pub(super) struct Prose<'a> {
     pub(super) theme: &'a Theme,
+    /// The width that it will be shown at, if that is known.
+    pub(super) room: Option<usize>,
     paragraphs: Vec<Paragraph>,
 }
 
@@ -26,7 +29,29 @@ pub(super) struct Paragraph {
 
 impl<'a> Prose<'a> {
     pub(super) fn new(theme: &'a Theme) -> Self {
-        Self { theme, paragraphs: Vec::new() }
+        Self { theme, room: None, paragraphs: Vec::new() }
+    }
+
+    pub(super) fn fitting(theme: &'a Theme, width: u16) -> Self {
+        Self { room: Some(width.into()), ..Self::new(theme) }
+    }
+
+    pub(super) fn into_paragraphs(self) -> Vec<Paragraph> {
+        self.paragraphs
+    }
+
+    /// The paragraph being written.
+    pub(super) fn last(&mut self) -> &mut Paragraph {
+        if self.paragraphs.is_empty() {
+            self.line();
+        }
+        let last = self.paragraphs.len() - 1;
+        &mut self.paragraphs[last]
+    }
+
+    /// A model's sentence, or its Markdown if it has written more than one line.
+    pub(super) fn passage(&mut self, text: &str) {
+        if text.contains('\n') { self.markdown(text, self.theme.text) } else { _ = self.line().text(text) }
     }
 
     pub(super) fn line(&mut self) -> &mut Paragraph {
@@ -62,6 +87,16 @@ impl<'a> Prose<'a> {
     }
 }
 
+impl Document for Prose<'_> {
+    fn blocks(&self) -> usize {
+        self.paragraphs.len()
+    }
+
+    fn rows(&self, block: usize, width: u16) -> Vec<Line<'static>> {
+        self.paragraphs[block].rows(width.into())
+    }
+}
+
 impl Paragraph {
     pub(super) fn styled(&mut self, text: impl ToString, style: Style) -> &mut Self {
         self.runs.push((text::clean(&text.to_string()), style));
@@ -77,7 +112,7 @@ impl Paragraph {
     }
 
     /// First fit, so that earlier rows hold still while text streams.
-    fn rows(&self, width: usize) -> Vec<Line<'static>> {
+    pub(super) fn rows(&self, width: usize) -> Vec<Line<'static>> {
         let marker = if self.marker.width() + 2 <= width { self.marker.clone() } else { Span::default() };
         let room = width - marker.width();
         let whole: String = self.runs.iter().map(|(text, _)| text.as_str()).collect();
@@ -99,6 +134,11 @@ impl Paragraph {
 fn breaks(text: &str, room: usize) -> Vec<(usize, usize)> {
     let (mut rows, mut offset) = (Vec::new(), 0);
     for line in text.split('\n') {
+        if width(line) <= room {
+            rows.push((offset, offset + line.trim_end_matches(' ').len()));
+            offset += line.len() + 1;
+            continue;
+        }
         let (mut start, mut end, mut used) = (offset, offset, 0);
         let mut word_starts = WordSeparator::UnicodeBreakProperties
             .find_words(line)
@@ -170,7 +210,8 @@ mod tests {
     use super::*;
 
     fn rows(text: &str, room: u16) -> Vec<String> {
-        let mut prose = Prose::new(&Theme::TERMINAL);
+        let theme = Theme::default();
+        let mut prose = Prose::new(&theme);
         prose.line().text(text);
         prose.rows(room).iter().map(Line::to_string).collect()
     }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use tui_textarea::{CursorMove, TextArea};
 
-use super::keymap::{Action, Context, Input};
+use super::action::{Action, Context, Input};
+use super::scroll::Motion;
 use crate::config::{self, BackendState, Choices, Offer};
 use crate::review::{Role, Topology};
 use crate::run::Brief;
@@ -121,8 +122,12 @@ impl Wizard {
         let (last, is_typing) =
             (self.options().saturating_sub(1), matches!(self.context(), Context::Filter | Context::Entry));
         match input {
-            Input::Action(Action::Next) => self.selected = (self.selected + 1).min(last),
-            Input::Action(Action::Previous) => self.selected = self.selected.saturating_sub(1),
+            Input::Action(Action::Next | Action::NextMatch) | Input::Wheel(_, Motion::Down) => {
+                self.selected = (self.selected + 1).min(last)
+            }
+            Input::Action(Action::Previous | Action::PreviousMatch) | Input::Wheel(..) => {
+                self.selected = self.selected.saturating_sub(1)
+            }
             Input::Action(Action::Close) => {
                 let earlier = self.answered.pop()?;
                 self.ask(earlier);

@@ -143,6 +143,18 @@ pub(crate) fn logged_out(mock: &Mock) -> Sandbox {
     sandbox
 }
 
+/// Whether each process that is working in the sandbox's temporary folder is stopped.
+pub(crate) fn are_stopped(sandbox: &Sandbox) -> Vec<bool> {
+    let processes = std::fs::read_dir("/proc").unwrap().flatten().map(|process| process.path());
+    let inside = processes.filter(|process| {
+        process.join("cwd").read_link().is_ok_and(|folder| folder.starts_with(sandbox.root().join("tmp")))
+    });
+    inside
+        .filter_map(|process| std::fs::read_to_string(process.join("stat")).ok())
+        .map(|stat| stat.contains(") T "))
+        .collect()
+}
+
 /// How many processes are working in a folder under the sandbox.
 pub(crate) fn processes_in(sandbox: &Sandbox) -> usize {
     let folders = std::fs::read_dir("/proc")

@@ -148,3 +148,29 @@ fn someone_with_only_a_login_types_the_brief_and_picks_a_model() {
     terminal.sees("Proposal A wins").sees("equiv.").press("q").exits(0);
     assert_eq!(sandbox.bill(), mock.bill());
 }
+
+#[test]
+fn a_cli_is_suspended_with_the_cockpit_and_ends_with_a_hang_up() {
+    let mock = Mock::start(|request| Reply::answer(request).ending(End::Stall));
+    let sandbox = Agent::CodexLogin.sandbox(&mock);
+    let mut terminal = Terminal::open(
+        &sandbox,
+        &format!("brief.md --yes {}", Agent::CodexLogin.alone_as("architect-a")),
+        (80, 24),
+    );
+    eventually(|| "the request".into(), || (mock.count(Job::ArchitectA) == 1).then_some(()));
+    let all_are = |stopped| {
+        let states = || {
+            Some(peers::are_stopped(&sandbox))
+                .filter(|states| !states.is_empty() && !states.contains(&!stopped))
+        };
+        eventually(|| format!("stopped to be {stopped}"), states);
+    };
+    terminal.sees("codex sends no text").press("\x1a");
+    all_are(true);
+    eventually(|| "the stop".into(), || terminal.is_stopped().then_some(()));
+    terminal.signal(Signal::SIGCONT);
+    all_are(false);
+    terminal.sees("Architect A").signal(Signal::SIGHUP).exits(130);
+    eventually(|| "the CLI to end".into(), || (peers::processes_in(&sandbox) == 0).then_some(()));
+}

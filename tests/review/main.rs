@@ -8,6 +8,8 @@ mod backends;
 #[cfg(unix)]
 mod cockpit;
 mod code_map;
+#[cfg(unix)]
+mod comfort;
 mod commands;
 mod evidence;
 mod export;
@@ -23,3 +25,5 @@ mod settings;
 mod setup;
 mod streams;
 mod terms;
+#[cfg(unix)]
+mod watching;

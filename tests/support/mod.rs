@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 /// Polls `found`. The limit only ends a hung test; it is no claim about speed.
 #[track_caller]
 pub(crate) fn eventually<T>(describe: impl Fn() -> String, mut found: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(90);
+    let deadline = Instant::now() + Duration::from_secs(120);
     loop {
         if let Some(value) = found() {
             return value;

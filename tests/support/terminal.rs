@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
@@ -91,7 +92,7 @@ impl Terminal {
     }
 
     pub(crate) fn signal(&mut self, which: Signal) -> &mut Self {
-        signal(self.child.process_id().unwrap(), which);
+        signal(self.process(), which);
         self
     }
 
@@ -104,9 +105,27 @@ impl Terminal {
         self.reader.take().unwrap().join().unwrap();
         let screen = self.screen();
         assert_eq!(status.exit_code(), code, "{}", screen.contents());
-        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
-        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
-        assert_eq!(modes(self.master.as_ref()), self.modes_before);
+        assert!(self.is_as_found());
+    }
+
+    pub(crate) fn is_as_found(&self) -> bool {
+        let screen = self.screen();
+        let is_taken = screen.alternate_screen() || screen.hide_cursor() || screen.bracketed_paste();
+        !is_taken
+            && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+            && modes(self.master.as_ref()) == self.modes_before
+    }
+
+    pub(crate) fn process(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        let process = Pid::from_raw(self.process().try_into().unwrap());
+        matches!(
+            waitpid(process, Some(WaitPidFlag::WUNTRACED | WaitPidFlag::WNOHANG)),
+            Ok(WaitStatus::Stopped(..))
+        )
     }
 }
 

@@ -1,4 +1,4 @@
-//! A call as prose: its thinking and tool calls, and its answer, whole or still arriving.
+//! An answer as prose, whole or still arriving.
 //!
 //! Both are read as loose JSON, in which any field may not have come yet.
 
@@ -12,41 +12,70 @@ use crate::text;
 use crate::tui::prose::{Paragraph, Prose};
 use crate::tui::theme::Theme;
 
-pub(super) fn call<'a>(theme: &'a Theme, state: &RunState, call: &Call) -> Prose<'a> {
-    let disguise = if call.task.role().is_judge() {
+pub(in crate::tui) fn disguise(state: &RunState, call: &Call) -> Disguise {
+    if call.task.role().is_judge() {
         Disguise::for_judges(&state.plan.aliases, &state.findings, Vec::new())
     } else {
         Disguise::for_debate(&state.plan.aliases)
-    };
-    let mut writer = Writer {
-        prose: Prose::new(theme),
-        theme,
-        state,
-        disguise,
-        role: call.task.role(),
-        finished: call.answer().is_some(),
-    };
+    }
+}
+
+/// What stands above a call's transcript: its answer, or why there is none.
+pub(in crate::tui) fn opening<'a>(theme: &'a Theme, state: &RunState, call: &Call) -> Prose<'a> {
+    let mut writer = Writer::of(theme, state, call);
     match &call.status {
-        CallStatus::Running if call.sent_at.is_none() => {
-            _ = writer.prose.line().styled("Waiting for its turn…", theme.muted)
-        }
-        CallStatus::Running if call.transcript.is_empty() => {
-            _ = writer.prose.line().styled("Working…", theme.muted)
-        }
-        CallStatus::Running => call.transcript.iter().for_each(|entry| writer.entry(call.task, entry)),
+        CallStatus::Running => {}
         CallStatus::Skipped(skip) => {
-            writer.prose.line().styled("Skipped. ", theme.warning.bold()).styled(&skip.message, theme.text);
-            writer.prose.gap();
-            call.transcript.iter().for_each(|entry| writer.entry(call.task, entry));
+            _ = writer
+                .prose
+                .line()
+                .styled("Skipped. ", theme.warning.bold())
+                .styled(&skip.message, theme.text)
         }
-        CallStatus::Answered(answer) => {
-            writer.finished(call.task, answer);
-            writer.prose.gap();
-            let trail = call.transcript.iter().filter(|entry| !matches!(entry, Entry::Text(..)));
-            trail.for_each(|entry| writer.entry(call.task, entry));
-        }
+        CallStatus::Answered(answer) => writer.finished(call.task, answer),
+    }
+    if call.transcript.iter().any(|entry| {
+        !matches!(entry, Entry::Prompt(_)) && (call.skip().is_some() || !matches!(entry, Entry::Text(..)))
+    }) {
+        writer.prose.gap();
     }
     writer.prose
+}
+
+/// As much of an answer as has come.
+pub(in crate::tui) fn arriving<'a>(theme: &'a Theme, state: &RunState, call: &Call, json: &str) -> Prose<'a> {
+    let mut writer = Writer::of(theme, state, call);
+    text::partial_object(json).iter().for_each(|value| writer.answer(call.task, value));
+    writer.prose
+}
+
+/// A tool call, a note or a warning.
+pub(in crate::tui) fn aside<'a>(theme: &'a Theme, call: &Call, entry: &Entry) -> Prose<'a> {
+    let mut prose = Prose::new(theme);
+    match entry {
+        Entry::Tool(summary, _) => {
+            _ = prose.marked("› ", theme.role(call.task.role())).styled(summary, theme.muted)
+        }
+        Entry::Note(note) => _ = prose.marked("↻ ", theme.warning).styled(note, theme.muted),
+        Entry::Warning(warning) => _ = prose.marked("! ", theme.warning).styled(warning, theme.warning),
+        Entry::Prompt(_) | Entry::Text(..) => {}
+    }
+    prose
+}
+
+/// Says what follows, among a call's exact texts.
+pub(in crate::tui) fn raw_heading<'a>(theme: &'a Theme, entry: &Entry) -> Prose<'a> {
+    let name = match entry {
+        Entry::Prompt(_) => "Sent",
+        Entry::Text(Channel::Thinking, _) => "Thinking",
+        Entry::Text(Channel::Answer, _) => "Answer",
+        Entry::Tool(summary, _) => summary,
+        Entry::Note(_) | Entry::Warning(_) => "Our note",
+    };
+    let mut prose = Prose::new(theme);
+    prose.line();
+    prose.line().styled(format!("── {name} ──"), theme.accent.bold());
+    prose
 }
 
 pub(super) fn citation(prose: &mut Prose<'_>, citation: &Citation) {
@@ -73,6 +102,7 @@ pub(super) fn proposal<'a>(
         disguise,
         role: side.map_or(Role::Judge(1), Role::Architect),
         finished: true,
+        earlier_findings: 0,
     };
     writer.proposal(&json!(proposal));
     writer.prose
@@ -86,6 +116,7 @@ struct Writer<'a, 's> {
     role: Role,
     /// The values are a stored answer, so their marks were set by code.
     finished: bool,
+    earlier_findings: usize,
 }
 
 fn items(list: &Value) -> &[Value] {
@@ -97,32 +128,18 @@ fn choice<T: DeserializeOwned>(value: &Value) -> Option<T> {
     serde_json::from_value(value.as_str()?.to_lowercase().into()).ok()
 }
 
-impl Writer<'_, '_> {
-    fn entry(&mut self, task: Task, entry: &Entry) {
-        let theme = self.theme;
-        match entry {
-            Entry::Tool(summary) => {
-                _ = self.prose.marked("› ", theme.role(self.role)).styled(summary, theme.muted)
-            }
-            Entry::Note(note) => _ = self.prose.marked("↻ ", theme.warning).styled(note, theme.muted),
-            Entry::Warning(warning) => {
-                _ = self.prose.marked("! ", theme.warning).styled(warning, theme.warning)
-            }
-            Entry::Text(Channel::Thinking, thought) => {
-                let thought = self.disguise.reveal(thought.trim());
-                self.prose.line().styled(thought, theme.muted.italic());
-            }
-            Entry::Text(Channel::Answer, raw) => {
-                let chatter =
-                    raw.split('{').next().unwrap_or_default().split("```").next().unwrap_or_default().trim();
-                if !chatter.is_empty() {
-                    self.prose.line().text(&self.disguise.reveal(chatter));
-                }
-                if let Some(value) = text::partial_object(raw) {
-                    self.prose.gap();
-                    self.answer(task, &value);
-                }
-            }
+impl<'a, 's> Writer<'a, 's> {
+    fn of(theme: &'a Theme, state: &'s RunState, call: &Call) -> Self {
+        let (role, finished, earlier_findings) =
+            (call.task.role(), call.answer().is_some(), call.earlier_findings);
+        Self {
+            prose: Prose::new(theme),
+            theme,
+            state,
+            disguise: disguise(state, call),
+            role,
+            finished,
+            earlier_findings,
         }
     }
 
@@ -201,7 +218,7 @@ impl Writer<'_, '_> {
         let (title, summary) = (self.say(&value["title"]), self.say(&value["summary"]));
         self.prose.line().styled(title, self.theme.strong);
         if !summary.is_empty() {
-            self.prose.line().text(&summary);
+            self.prose.passage(&summary);
         }
         self.evidence(&value["evidence"]);
         self.list("Components", &value["components"], |this, item| {
@@ -273,12 +290,13 @@ impl Writer<'_, '_> {
                 .and_then(|token| self.state.plan.aliases.side(token))
                 .or(choice(&finding["target"]));
             let theme = self.theme;
-            let head = self.point(&FindingId::in_critique(by, index).to_string(), finding);
+            let head =
+                self.point(&FindingId::in_critique(by, self.earlier_findings + index).to_string(), finding);
             if let Some(side) = target {
                 head.styled(" → ", theme.muted).styled(side, theme.side(side).bold());
             }
             let (claim, remedy) = (self.say(&finding["claim"]), self.say(&finding["remedy"]));
-            self.prose.line().text(&claim);
+            self.prose.passage(&claim);
             if !remedy.is_empty() {
                 self.prose.line().styled("Remedy: ", theme.muted).text(&remedy);
             }
@@ -295,7 +313,7 @@ impl Writer<'_, '_> {
                     self.say(&point[field]),
                 );
                 self.point(name, point);
-                self.prose.line().text(&text);
+                self.prose.passage(&text);
             }
         }
     }

@@ -5,12 +5,16 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use ratatui::widgets::Borders;
 use ratatui::widgets::Clear;
 use ratatui::widgets::{
     Block, BorderType, Padding, Paragraph, Scrollbar, ScrollbarOrientation, ScrollbarState, Wrap,
 };
 
+use super::Scene;
 use crate::tui::prose::Prose;
+use crate::tui::prose::width;
+use crate::tui::reader::{Reader, Window};
 use crate::tui::scroll::{Rest, Scroll};
 
 /// The header, the body and the hint bar, or `None` after saying that there is no room.
@@ -87,14 +91,11 @@ pub(super) fn window_of(frame: &mut Frame<'_>, area: Rect, rows: &[Line<'_>], to
     }
     let hidden = rows.len().saturating_sub(inner.height.into());
     if hidden > 0 && inner.height > 2 {
-        let bar = Scrollbar::new(ScrollbarOrientation::VerticalRight)
-            .begin_symbol(None)
-            .end_symbol(None)
-            .track_symbol(None)
-            .thumb_symbol("┃");
-        let mut position =
-            ScrollbarState::new(hidden + 1).position(top).viewport_content_length(inner.height.into());
-        frame.render_stateful_widget(bar, area.inner(Margin::new(0, 1)), &mut position);
+        thumb(
+            frame,
+            area,
+            ScrollbarState::new(hidden + 1).position(top).viewport_content_length(inner.height.into()),
+        );
     }
 }
 
@@ -107,4 +108,54 @@ pub(super) fn cells(share: f64, width: usize) -> usize {
 /// A count of rows as a height.
 pub(super) fn height(rows: usize) -> u16 {
     rows.try_into().unwrap_or(u16::MAX)
+}
+
+/// Draws prose that is made anew for each frame inside the box at `area`.
+pub(super) fn read(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    scene: Scene<'_>,
+    prose: &Prose<'_>,
+    reader: &mut Reader,
+) {
+    reader.forget_from(0);
+    let inner = inside(area);
+    show(frame, area, inner, scene, &reader.window(prose, inner.width, inner.height.into(), Rest::Top));
+}
+
+/// A box for a pane that fills the screen, and its inside. It has no sides for a selection to pick up.
+pub(super) fn open_sided(block: Block<'_>, area: Rect) -> (Block<'_>, Rect) {
+    (block.borders(Borders::TOP | Borders::BOTTOM), area.inner(Margin::new(0, 1)))
+}
+
+/// Draws `window` in `inner`, with the search's matches marked, and a thumb on the side of `area`.
+pub(super) fn show(frame: &mut Frame<'_>, area: Rect, inner: Rect, scene: Scene<'_>, window: &Window) {
+    for (row, place) in window.rows.iter().zip(inner.rows()) {
+        frame.render_widget(row, place);
+        let text = if scene.query.is_empty() { continue } else { row.to_string().to_lowercase() };
+        for (at, found) in text.match_indices(scene.query) {
+            let cells = Rect {
+                x: place.x.saturating_add(height(width(&text[..at]))),
+                width: height(width(found)),
+                ..place
+            };
+            frame.buffer_mut().set_style(cells.intersection(place), scene.theme.found);
+        }
+    }
+    if let Some((first, last)) = window.progress.filter(|_| inner.width < area.width && inner.height > 2) {
+        thumb(
+            frame,
+            area,
+            ScrollbarState::new(last + 1).position(first).viewport_content_length((last / 4).max(1)),
+        );
+    }
+}
+
+fn thumb(frame: &mut Frame<'_>, area: Rect, mut position: ScrollbarState) {
+    let bar = Scrollbar::new(ScrollbarOrientation::VerticalRight)
+        .begin_symbol(None)
+        .end_symbol(None)
+        .track_symbol(None)
+        .thumb_symbol("┃");
+    frame.render_stateful_widget(bar, area.inner(Margin::new(0, 1)), &mut position);
 }

@@ -3,21 +3,21 @@
 use ratatui::Frame;
 use ratatui::text::{Line, Span};
 
-use super::{chrome, header, hints};
+use super::{Look, chrome, header, hints};
 use crate::report::Compared;
 use crate::text::counted;
-use crate::tui::keymap::Context;
+use crate::tui::action::Context;
 use crate::tui::prose::cell;
 use crate::tui::scroll::{Rest, Scroll};
-use crate::tui::theme::Theme;
 
 pub(in crate::tui) fn comparison(
     frame: &mut Frame<'_>,
-    theme: &Theme,
+    look: Look<'_>,
     names: &[String; 2],
     compared: &[Compared],
     scroll: &mut Scroll,
 ) {
+    let theme = look.theme;
     let Some([top, body, bottom]) = chrome::screen(frame) else { return };
     let differences = counted(compared.iter().filter(|row| row.differs).count(), "difference");
     header::draw(frame, top, theme, None, Line::styled(format!("{differences}, marked ≠ "), theme.muted));
@@ -41,7 +41,7 @@ pub(in crate::tui) fn comparison(
         rows.push(Line::default());
     }
     rows.pop();
-    frame.render_widget(chrome::boxed([Span::styled("Two runs", theme.strong)], theme.muted), place);
+    frame.render_widget(chrome::boxed([Span::styled("Two runs", theme.strong)], theme.border), place);
     chrome::scrolled(frame, place, &rows, scroll, Rest::Top);
-    hints::draw(frame, bottom, theme, Context::Comparison, &[]);
+    hints::draw(frame, bottom, look, &[Context::Comparison], &[]);
 }

@@ -46,7 +46,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, selected
     rows.push(Line::default());
     rows.extend(notice);
     frame.render_widget(
-        chrome::boxed([Span::styled(truncate(&citation.path, width), theme.strong)], theme.muted),
+        chrome::boxed([Span::styled(truncate(&citation.path, width), theme.strong)], theme.border),
         source,
     );
     chrome::window_of(frame, source, &rows, 0);

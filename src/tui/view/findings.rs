@@ -1,5 +1,7 @@
 //! The pause: the findings, beside the proposal that the selected one attacks.
 
+use std::ops::Range;
+
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -10,6 +12,7 @@ use crate::report::{Change, Fate};
 use crate::review::{Finding, Step};
 use crate::run::Status;
 use crate::text::{counted, listed};
+use crate::tui::action::Action;
 use crate::tui::app::App;
 use crate::tui::prose::{Prose, cell, truncate};
 
@@ -17,7 +20,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mu
     let Scene { theme, state, .. } = scene;
     let paused = state.status == Status::Paused;
     let [top, rest] = Layout::vertical([Length(paused.into()), Fill(1)]).areas(area);
-    frame.render_widget(banner(scene), top);
+    frame.render_widget(banner(scene, app), top);
     let [left, right] = Layout::horizontal([Fill(6), Fill(5)]).areas(rest);
     list(frame, left, scene, app);
 
@@ -26,20 +29,24 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mu
         return;
     };
     let block =
-        chrome::boxed([Span::styled(format!("Proposal {side}"), theme.side(side).bold())], theme.muted);
-    chrome::document(
+        chrome::boxed([Span::styled(format!("Proposal {side}"), theme.side(side).bold())], theme.border);
+    frame.render_widget(block, right);
+    chrome::read(
         frame,
         right,
-        block,
+        scene,
         &answer::proposal(Prose::new(theme), state, Some(side), proposal),
-        &mut app.scroll,
+        &mut app.reader,
     );
 }
 
-fn banner(Scene { theme, state, .. }: Scene<'_>) -> Line<'static> {
+fn banner(Scene { theme, state, .. }: Scene<'_>, app: &App) -> Line<'static> {
     Line::from_iter([
         Span::raw(" "),
-        Span::styled(" Your turn ", theme.accent.bold().reversed()),
+        Span::styled(
+            if app.is_read_only { " The pause " } else { " Your turn " },
+            theme.accent.bold().reversed(),
+        ),
         Span::styled(format!("  {:.4}", state.ledger.total().spent), theme.strong),
         Span::raw(if state.plan.has_soft_seat() {
             " at list prices. The caps to come add up to "
@@ -51,7 +58,7 @@ fn banner(Scene { theme, state, .. }: Scene<'_>) -> Line<'static> {
     ])
 }
 
-fn list(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &App) {
+fn list(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mut App) {
     let Scene { theme, state, .. } = scene;
     let (findings, inner) = (state.findings.all(), chrome::inside(area));
     let vetoed = findings.iter().filter(|finding| finding.vetoed).count();
@@ -59,7 +66,7 @@ fn list(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &App) {
     let title =
         [Span::styled(counted(findings.len(), "finding"), theme.strong), Span::styled(tally, theme.muted)];
     frame.render_widget(
-        chrome::boxed(title, if state.status == Status::Paused { theme.accent } else { theme.muted }),
+        chrome::boxed(title, if state.status == Status::Paused { theme.accent } else { theme.border }),
         area,
     );
 
@@ -68,7 +75,14 @@ fn list(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &App) {
         state.current_calls().filter(|call| call.task.step() <= Step::Critiques && call.skip().is_some());
     let silent = listed(silent.map(|call| call.task));
     if !silent.is_empty() {
-        notes.marked("! ", theme.warning).text(&format!("{silent} gave no answer. Press ← to see why."));
+        let retry = if app.is_read_only || state.retries().is_empty() {
+            String::new()
+        } else {
+            format!(", or `{}` to retry", scene.keys.key_for(Action::Retry))
+        };
+        notes
+            .marked("! ", theme.warning)
+            .text(&format!("{silent} gave no answer. Press ← to see why{retry}."));
         notes.gap();
     }
     for warning in state.comparison_warnings() {
@@ -84,7 +98,7 @@ fn list(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &App) {
     let whole: Vec<_> = findings.iter().map(|finding| details(scene, finding, inner.width)).collect();
     let all_fit =
         rows.len() + whole.iter().map(|rows| rows.len() + 2).sum::<usize>() <= usize::from(inner.height) + 1;
-    let mut selected = 0..0;
+    let (mut selected, mut spans) = (0..0, Vec::new());
     for (index, (finding, details)) in findings.iter().zip(whole).enumerate() {
         let start = rows.len();
         rows.push(heading(scene, finding, index == app.selected_finding, inner.width.into()));
@@ -97,12 +111,18 @@ fn list(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &App) {
         if index == app.selected_finding {
             selected = start..rows.len();
         }
+        spans.push(start..rows.len());
         rows.push(Line::default());
     }
     rows.pop_if(|row| row.width() == 0);
     // Show a little of what follows, but never lose the start of the selected finding.
     let top = (selected.end + 3).min(rows.len()).saturating_sub(inner.height.into()).min(selected.start);
     chrome::window_of(frame, area, &rows, top);
+    let place = |rows: Range<usize>| {
+        let [start, end] = [rows.start, rows.end].map(|row| chrome::height(row.saturating_sub(top)));
+        Rect { y: inner.y.saturating_add(start), height: end - start, ..inner }.intersection(inner)
+    };
+    app.places.extend(spans.into_iter().map(place).enumerate());
 }
 
 fn heading(Scene { theme, .. }: Scene<'_>, finding: &Finding, selected: bool, width: usize) -> Line<'static> {

@@ -55,7 +55,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>) -> u16 {
 
     let area = Rect { height: area.height.min(chrome::height(rows.len() + 2)), ..area };
     let title = if scene.state.plan.scripted { "Pretend budget" } else { "Budget" };
-    let block = chrome::boxed([Span::styled(title, theme.strong)], theme.muted);
+    let block = chrome::boxed([Span::styled(title, theme.strong)], theme.border);
     frame.render_widget(
         block.title(chrome::label([Span::styled(total.limit.to_string(), theme.text)]).right_aligned()),
         area,
@@ -88,8 +88,18 @@ fn gauge(
         (format!(" {:.2}", account.spent), format!(" / {:.2}", account.limit))
     };
     let bar = bar(theme, account, style, width.saturating_sub(NAME_WIDTH + spent.len() + limit.len()));
-    let figures = [Span::raw(spent), Span::styled(limit, theme.muted)];
-    [Span::styled(cell(name, NAME_WIDTH), style)].into_iter().chain(bar).chain(figures).collect()
+    let figures = [
+        Span::styled(spent, if account.is_nearly_spent() { theme.warning.bold() } else { theme.text }),
+        Span::styled(limit, theme.muted),
+    ];
+    [
+        Span::styled(cell(name, NAME_WIDTH - 1), style),
+        Span::styled(if account.is_nearly_spent() { "!" } else { " " }, theme.warning.bold()),
+    ]
+    .into_iter()
+    .chain(bar)
+    .chain(figures)
+    .collect()
 }
 
 fn bar(theme: &Theme, account: Account, style: Style, width: usize) -> [Span<'static>; 3] {
@@ -98,6 +108,6 @@ fn bar(theme: &Theme, account: Account, style: Style, width: usize) -> [Span<'st
     [
         Span::styled("━".repeat(spent), style),
         Span::styled("╍".repeat(committed - spent), theme.warning),
-        Span::styled("·".repeat(width - committed), theme.muted),
+        Span::styled("·".repeat(width - committed), theme.border),
     ]
 }

@@ -14,7 +14,10 @@ use crate::tui::theme::Theme;
 
 pub(super) fn run(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &App) {
     let mut right = steps(scene, app.page, area.width >= 120);
-    right.push_span(Span::styled(format!("   {} ", clock(app.elapsed(scene.now))), scene.theme.muted));
+    right.push_span(Span::styled(
+        format!("   {} ", clock(scene.state.worked_by(scene.now))),
+        scene.theme.muted,
+    ));
     draw(frame, area, scene.theme, Some(&scene.state.plan), right);
 }
 

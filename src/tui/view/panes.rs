@@ -5,9 +5,9 @@ use ratatui::layout::Constraint::{self, Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::Span;
 
-use super::{Scene, answer, chrome, header};
+use super::{Scene, chrome, header};
 use crate::review::Step;
-use crate::run::{Call, CallStatus};
+use crate::run::{Call, CallStatus, RunState};
 use crate::tui::app::{App, Pane};
 use crate::tui::page::Page;
 use crate::tui::prose::{truncate, width};
@@ -22,13 +22,23 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mu
     let places = if app.zoomed { vec![(app.focus, area)] } else { grid(area, &calls, app) };
     for (index, place) in places {
         let Some(call) = calls.get(index) else { continue };
-        let border = if index == app.focus { scene.theme.role(call.task.role()) } else { scene.theme.muted };
-        let pane = app.panes.entry(call.id).or_default();
+        let border = if index == app.focus { scene.theme.role(call.task.role()) } else { scene.theme.border };
         let block = chrome::boxed(title(scene, call, index, index == app.focus, place.width.into()), border)
             .title(chrome::label([status(scene, call)]).right_aligned())
-            .title_bottom(chrome::label([footer(scene, call, pane, place.width.into())]).right_aligned());
+            .title_bottom(chrome::label(footer(scene, call, place.width.into())).right_aligned());
+        let (block, inner) =
+            if app.zoomed { chrome::open_sided(block, place) } else { (block, chrome::inside(place)) };
         frame.render_widget(block, place);
-        body(frame, place, scene, call, pane);
+        body(
+            frame,
+            place,
+            inner,
+            scene,
+            call,
+            app.panes.entry(call.id).or_default(),
+            if call.is_running() { Rest::End } else { Rest::Top },
+        );
+        app.places.push((index, place));
     }
 }
 
@@ -97,44 +107,56 @@ fn status(scene: Scene<'_>, call: &Call) -> Span<'static> {
     }
 }
 
-/// Speed, time and cost, as far as they fit.
-fn footer(scene: Scene<'_>, call: &Call, pane: &Pane, outer_width: usize) -> Span<'static> {
-    let speed = pane.streamed.and_then(|(since, bytes)| {
-        let seconds = scene.now.duration_since(since).as_secs_f64();
-        (seconds > 0.5).then(|| format!("~{:.0} tok/s", bytes as f64 / 4.0 / seconds))
-    });
-    let time =
-        call.sent_at.map(|sent| header::clock(call.ended_at.unwrap_or(scene.now).duration_since(sent)));
-    let cost =
-        format!("{}{:.3}", if call.estimated { "≤" } else { "" }, scene.state.ledger.account(call.id).spent);
-    let mut parts: Vec<String> = [speed, time, Some(cost)].into_iter().flatten().collect();
-    while parts.len() > 1 && width(&parts.join(" · ")) + 6 > outer_width {
-        parts.remove(0);
-    }
-    Span::styled(parts.join(" · "), scene.theme.muted)
+/// `~` marks an estimate for a request that is streaming, and `≤` one that ended without its usage.
+pub(super) fn cost(state: &RunState, call: &Call, places: usize) -> String {
+    let (spent, streaming) = (state.ledger.account(call.id).spent, call.streaming_cost());
+    let mark = streaming.map_or(if call.estimated { "≤" } else { "" }, |_| "~");
+    format!("{mark}{:.places$}", spent + streaming.unwrap_or_default())
 }
 
-fn body(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, call: &Call, pane: &mut Pane) {
-    let text_width = chrome::inside(area).width;
-    pane.rows.take_if(|(wrapped_at, _)| *wrapped_at != text_width);
-    let (_, rows) = pane.rows.get_or_insert_with(|| {
-        let mut rows = answer::call(scene.theme, scene.state, call).rows(text_width);
-        while rows.pop_if(|row| row.width() == 0).is_some() {}
-        if call.is_running() && call.sent_at.is_some() {
-            if rows.is_empty() {
-                rows.push(Default::default());
-            }
-            rows.last_mut()
-                .into_iter()
-                .for_each(|row| row.push_span(Span::styled("▌", scene.theme.role(call.task.role()))));
-        }
-        (text_width, rows)
+/// Speed, time and cost, as far as they fit.
+fn footer(Scene { theme, state, now, .. }: Scene<'_>, call: &Call, outer_width: usize) -> [Span<'static>; 2] {
+    let speed = call.streaming_since.and_then(|since| {
+        let seconds = now.duration_since(since).as_secs_f64();
+        (seconds > 0.5).then(|| format!("~{:.0} tok/s", call.streamed_tokens() as f64 / seconds))
     });
-    chrome::scrolled(
-        frame,
-        area,
-        rows,
-        &mut pane.scroll,
-        if call.is_running() { Rest::End } else { Rest::Top },
+    let time = call.sent_at.map(|sent| header::clock(call.ended_at.unwrap_or(now).duration_since(sent)));
+    let account = state.ledger.account(call.id);
+    let warning = if account.is_nearly_spent() {
+        format!(" ! {:.0}% of cap", 100.0 * account.spent.share_of(account.limit))
+    } else {
+        String::new()
+    };
+    let mut parts: Vec<String> = [speed, time, Some(cost(state, call, 3))].into_iter().flatten().collect();
+    while parts.len() > 1 && width(&parts.join(" · ")) + warning.len() + 6 > outer_width {
+        parts.remove(0);
+    }
+    [Span::styled(parts.join(" · "), theme.muted), Span::styled(warning, theme.warning.bold())]
+}
+
+pub(super) fn body(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    inner: Rect,
+    scene: Scene<'_>,
+    call: &Call,
+    pane: &mut Pane,
+    rest: Rest,
+) {
+    let Scene { theme, state, .. } = scene;
+    if let Some(changed) = pane.transcript.update(theme, state, call) {
+        pane.reader.forget_from(changed);
+    }
+    let mut window = pane.reader.window(
+        &pane.transcript.document(theme, state, call),
+        inner.width,
+        inner.height.into(),
+        rest,
     );
+    if let Some(last) =
+        window.rows.last_mut().filter(|_| window.reaches_end && call.is_running() && call.sent_at.is_some())
+    {
+        last.push_span(Span::styled("▌", theme.role(call.task.role())));
+    }
+    chrome::show(frame, area, inner, scene, &window);
 }

@@ -5,28 +5,29 @@ use std::ops::Range;
 use ratatui::Frame;
 use ratatui::text::{Line, Span};
 
-use super::{chrome, header, hints};
+use super::{Look, chrome, header, hints};
 use crate::report::{SCRIPTED_NOTICE, Seating};
 use crate::run::{Misfit, Plan};
 use crate::text::thousands;
+use crate::tui::action::{Action, Context};
 use crate::tui::checklist::Checklist;
-use crate::tui::keymap::{Action, Context};
 use crate::tui::prose::{Prose, cell, width};
 use crate::tui::scroll::{Motion, Rest};
 use crate::tui::theme::Theme;
 
 pub(in crate::tui) fn preflight(
     frame: &mut Frame<'_>,
-    theme: &Theme,
+    look: Look<'_>,
     plan: &Plan,
     notes: &[String],
     checklist: &mut Checklist,
 ) {
+    let theme = look.theme;
     let Some([top, body, bottom]) = chrome::screen(frame) else { return };
     header::draw(frame, top, theme, Some(plan), Line::styled("Nothing is sent yet ", theme.muted));
 
     let (seating, misfit, outer_width) = (Seating::of(plan), plan.misfit(), body.width.min(104));
-    let mut rows = warnings(theme, plan, misfit.as_ref(), notes).rows(outer_width - 4);
+    let mut rows = warnings(look, plan, misfit.as_ref(), notes).rows(outer_width - 4);
     rows.extend(table(theme, &seating, usize::from(outer_width - 4)));
     rows.push(Line::default());
     rows.extend(facts(theme, plan, &seating).rows(outer_width - 4));
@@ -46,7 +47,7 @@ pub(in crate::tui) fn preflight(
         (rows.len() + 2 <= place.height.into() && checklist.suggested.len() < 2)
             .then_some(Action::Scroll(Motion::Down)),
     ];
-    hints::draw(frame, bottom, theme, Context::Preflight, &idle.into_iter().flatten().collect::<Vec<_>>());
+    hints::draw(frame, bottom, look, &[Context::Preflight], &idle.into_iter().flatten().collect::<Vec<_>>());
 }
 
 /// Adds the hard constraints and the brief's suggestions to `rows`. Returns the selected one's rows.
@@ -85,7 +86,12 @@ fn constraints(
     selected
 }
 
-fn warnings<'a>(theme: &'a Theme, plan: &Plan, misfit: Option<&Misfit>, notes: &[String]) -> Prose<'a> {
+fn warnings<'a>(
+    Look { theme, keys }: Look<'a>,
+    plan: &Plan,
+    misfit: Option<&Misfit>,
+    notes: &[String],
+) -> Prose<'a> {
     let mut prose = Prose::new(theme);
     let mut notes = notes.to_vec();
     notes.extend(plan.scripted.then(|| SCRIPTED_NOTICE.to_owned()));
@@ -107,7 +113,10 @@ fn warnings<'a>(theme: &'a Theme, plan: &Plan, misfit: Option<&Misfit>, notes: &
         prose.marked("! ", theme.warning).text(&note);
     }
     if plan.wants_higher_caps() {
-        prose.marked("  ", theme.text).text("Press `f` to raise the default caps, within the budget.");
+        prose.marked("  ", theme.text).text(&format!(
+            "Press `{}` to raise the default caps, within the budget.",
+            keys.key_for(Action::FitCaps)
+        ));
     }
     prose.gap();
     prose

@@ -47,7 +47,7 @@ pub(super) fn draw(
     let mut rows: Vec<_> = criteria.collect();
     let spare = usize::from(inner.height).saturating_sub(rows.len() + 1);
     if spare > 0 {
-        rows.push(Line::styled("─".repeat(width), theme.muted));
+        rows.push(Line::styled("─".repeat(width), theme.border));
     }
     let totals = Table { label_width: width.saturating_sub(2 * column.max(5)), column: column.max(5), theme };
     let judged =
@@ -81,7 +81,7 @@ pub(super) fn draw(
         Span::styled("B", theme.side(Side::B).bold()),
     ];
     let progress = Span::styled(format!("{judged} of {} judges", state.plan.judges().count()), theme.muted);
-    let (title, border) = if tried.is_some() { ("What-if", theme.warning) } else { ("Scores", theme.muted) };
+    let (title, border) = if tried.is_some() { ("What-if", theme.warning) } else { ("Scores", theme.border) };
     let block = chrome::boxed([Span::styled(title, theme.strong)], border)
         .title(chrome::label(heads).right_aligned())
         .title_bottom(chrome::label([progress]).right_aligned());

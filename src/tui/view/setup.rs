@@ -5,18 +5,19 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{chrome, header, hints};
+use super::{Look, Notice, chrome, header, hints};
 use crate::config::{Choices, Offer, RoleKey};
 use crate::review::{Role, Topology};
 use crate::text::counted;
-use crate::tui::keymap::{Action, Context};
+use crate::tui::action::{Action, Context};
 use crate::tui::prose::{Prose, cell, truncate};
 use crate::tui::theme::Theme;
 use crate::tui::wizard::{Finish, Question, Wizard};
 
 const LABEL_WIDTH: usize = 14;
 
-pub(in crate::tui) fn setup(frame: &mut Frame<'_>, theme: &Theme, wizard: &mut Wizard) {
+pub(in crate::tui) fn setup(frame: &mut Frame<'_>, look: Look<'_>, wizard: &mut Wizard) {
+    let theme = look.theme;
     let Some([top, body, bottom]) = chrome::screen(frame) else { return };
     header::draw(frame, top, theme, None, Line::styled("Setup spends nothing ", theme.muted));
     let width = body.width.min(100);
@@ -55,12 +56,12 @@ pub(in crate::tui) fn setup(frame: &mut Frame<'_>, theme: &Theme, wizard: &mut W
     frame.render_widget(block, place);
     chrome::window_of(frame, place, &rows, 0);
     match &wizard.complaint {
-        Some(complaint) => hints::complaint(frame, bottom, theme, complaint),
+        Some(complaint) => hints::notice(frame, theme, &Notice::Fault(complaint.clone())),
         None => hints::draw(
             frame,
             bottom,
-            theme,
-            wizard.context(),
+            look,
+            &[wizard.context()],
             if wizard.question == Question::Mode { &[Action::Close] } else { &[] },
         ),
     }
@@ -145,7 +146,7 @@ fn backends(prose: &mut Prose<'_>, wizard: &Wizard, width: usize) {
         prose.heading("No backend is ready", theme.warning);
         prose.line().text(
             "Log in to an agent CLI, export an API key or start a local server, and come back. `archmesh-tui config` shows \
-             each line above in full. Or press `d` for the demo, a scripted review that calls no model.",
+             each line above in full. Or watch the demo, a scripted review that calls no model.",
         );
     }
 }

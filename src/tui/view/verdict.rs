@@ -9,8 +9,10 @@ use super::{Scene, answer, chrome, findings};
 use crate::report::{self, ConstraintRow, Decision, Fate, Remark};
 use crate::review::{Outcome, Rubric, Side, Verdict};
 use crate::text::rounded;
+use crate::tui::action::Action;
 use crate::tui::app::App;
 use crate::tui::prose::{Prose, tail};
+use crate::tui::scroll::Rest;
 
 pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mut App) {
     let Scene { theme, state, .. } = scene;
@@ -42,9 +44,12 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mu
     constraints(&mut prose, &decision.constraints);
     remarks(&mut prose, "How firm it is", &decision.firmness);
     if !decision.firmness.is_empty() {
-        prose
-            .marked("  ", theme.text)
-            .styled("Try other weights with tab, + and -. It costs nothing.", theme.muted);
+        let [pick, up, down] = [Action::NextCriterion, Action::Reweigh(1), Action::Reweigh(-1)]
+            .map(|action| scene.keys.key_for(action));
+        prose.marked("  ", theme.text).styled(
+            format!("Try other weights with {pick}, {up} and {down}. It costs nothing."),
+            theme.muted,
+        );
     }
     remarks(&mut prose, "Skipped roles", &decision.skipped);
     let undecided = verdict.winner.is_none();
@@ -65,14 +70,24 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mu
     );
     let block = chrome::boxed([Span::styled("Decision", theme.strong)], colour)
         .title_bottom(chrome::label([Span::styled(saved, theme.muted)]).right_aligned());
-    chrome::document(frame, area, block, &prose, &mut app.scroll);
+    let (block, inner) =
+        if app.zoomed { chrome::open_sided(block, area) } else { (block, chrome::inside(area)) };
+    frame.render_widget(block, area);
+    app.reader.forget_from(0);
+    chrome::show(
+        frame,
+        area,
+        inner,
+        scene,
+        &app.reader.window(&prose, inner.width, inner.height.into(), Rest::Top),
+    );
 }
 
 /// Draws at the top of `area`, and returns the rest.
 fn what_if(
     frame: &mut Frame<'_>,
     area: Rect,
-    Scene { theme, state, .. }: Scene<'_>,
+    Scene { theme, keys, state, .. }: Scene<'_>,
     rubric: &Rubric,
 ) -> Rect {
     let (verdict, mut prose) = (Verdict::reach(rubric, &state.ballots()), Prose::new(theme));
@@ -91,8 +106,10 @@ fn what_if(
     prose.line().styled(flags.join(" "), theme.muted);
     let height = chrome::height(prose.rows(chrome::inside(area).width).len() + 2).min(area.height / 2);
     let [top, rest] = Layout::vertical([Length(height), Fill(1)]).areas(area);
-    let title =
-        [Span::styled(" What-if ", theme.warning.bold().reversed()), Span::raw(" not the verdict; r resets")];
+    let title = [
+        Span::styled(" What-if ", theme.warning.bold().reversed()),
+        Span::raw(format!(" not the verdict; {} resets", keys.key_for(Action::ResetWeights))),
+    ];
     chrome::document(frame, top, chrome::boxed(title, theme.warning), &prose, &mut Default::default());
     rest
 }

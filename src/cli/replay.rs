@@ -1,0 +1,46 @@
+//! `archmesh-tui replay RUN`.
+
+use std::path::{Path, PathBuf};
+
+use color_eyre::Result;
+
+use super::args::{FlowArgs, ResumeArgs, RunsArgs};
+use super::front::{self, Style};
+use super::{Exit, console, export, fork, resume, signals};
+use crate::config::Host;
+use crate::store::{Index, RunFolder};
+use crate::tui::{AfterReplay, Cockpit, Opening, Player};
+
+pub(super) async fn replay(host: &Host, run: &Path, place: &RunsArgs) -> Result<Exit> {
+    let path = Index::in_folder(host.data_dir.as_deref()).find(run, &place.runs_dir(host)?)?;
+    if !console::is_terminal() {
+        let (folder, state, _) = RunFolder::read(path)?;
+        front::print_ending(&state, folder.path(), Style::Headless, FlowArgs::default());
+        return Ok(Exit::Success);
+    }
+    let after =
+        show(host, &mut Cockpit::open(host, signals::listen()?)?, path.clone(), Opening::Start).await?;
+    go_on(host, path, after).await
+}
+
+pub(super) async fn show(
+    host: &Host,
+    cockpit: &mut Cockpit,
+    path: PathBuf,
+    opening: Opening,
+) -> Result<AfterReplay> {
+    let (folder, state, records, tail) = RunFolder::follow(path)?;
+    let adr_root = export::adr_root(host, &state, &folder);
+    Ok(cockpit.replay(Player::new(records, state), tail, opening, &folder, &adr_root).await?)
+}
+
+pub(super) async fn go_on(host: &Host, run: PathBuf, after: AfterReplay) -> Result<Exit> {
+    let mut args = ResumeArgs::of(run);
+    // A fork opens at its pause, where it shows its cost before it spends.
+    args.flow.interactive = after == AfterReplay::Fork;
+    match after {
+        AfterReplay::Nothing => Ok(Exit::Success),
+        AfterReplay::Fork => fork::fork(host, &args).await,
+        AfterReplay::Resume => resume::resume(host, &args).await,
+    }
+}

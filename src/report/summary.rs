@@ -1,0 +1,66 @@
+//! A run in a few fields: `state.json`.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{decision, grounds};
+use crate::budget::Usd;
+use crate::review::{BySide, Outcome, Side};
+use crate::run::{FORMAT, RunState, Status};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    format: u32,
+    pub(crate) status: Status,
+    pub(crate) title: String,
+    pub(crate) scripted: bool,
+    pub(crate) forked_from: Option<String>,
+    pub(crate) started_at: Timestamp,
+    updated_at: Timestamp,
+    pub(crate) round: u8,
+    outcome: Option<Outcome>,
+    pub(crate) winner: Option<Side>,
+    /// The outcome, and why, as the decision words them.
+    pub(crate) headline: Option<(String, String)>,
+    /// Their titles.
+    pub(crate) proposals: BySide<Option<String>>,
+    pub(crate) total_usd: Usd,
+    pub(crate) budget_usd: Usd,
+    /// Some of the total is a list-price equivalent.
+    pub(crate) soft: bool,
+}
+
+impl Summary {
+    pub(crate) fn of(state: &RunState) -> Self {
+        let (verdict, total) = (state.verdict.as_ref(), state.ledger.total());
+        Self {
+            format: FORMAT,
+            status: state.status,
+            title: state.plan.brief.title.clone(),
+            scripted: state.plan.scripted,
+            forked_from: state.parent.clone(),
+            started_at: state.started_at,
+            updated_at: state.updated_at,
+            round: state.calls.last().map_or(1, |call| call.task.step().round()),
+            outcome: verdict.map(|verdict| verdict.outcome),
+            winner: verdict.and_then(|verdict| verdict.winner),
+            headline: verdict.map(|verdict| decision::outcome(state, verdict)),
+            proposals: BySide::from_fn(|side| state.proposal(side).map(|proposal| proposal.title.clone())),
+            total_usd: total.spent,
+            budget_usd: total.limit,
+            soft: state.plan.has_soft_seat(),
+        }
+    }
+
+    pub(crate) fn result(&self) -> String {
+        self.outcome.map(|outcome| grounds::result(outcome, self.winner)).unwrap_or_default()
+    }
+
+    pub(crate) fn cost(&self) -> String {
+        if self.scripted {
+            "demo".into()
+        } else {
+            format!("{}{:.2}", if self.soft { "≈" } else { "" }, self.total_usd)
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What many runs have cost, by day, by model or by role.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::budget::Usd;
+use crate::review::Role;
+use crate::run::Hold;
+
+/// A line of a stored bill.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Charged {
+    role: Role,
+    model: String,
+    /// `None` if it never sent a request, or if another run paid for it.
+    sent_at: Option<Timestamp>,
+    usd: Usd,
+    hold: Hold,
+    input_tokens: u64,
+    output_tokens: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Grouping {
+    Day,
+    Model,
+    Role,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Total {
+    pub(crate) by: Grouping,
+    pub(crate) key: String,
+    pub(crate) usd: Usd,
+    /// The part of `usd` that is a list-price equivalent, and was not billed as such.
+    pub(crate) equivalent_usd: Usd,
+    pub(crate) calls: usize,
+    pub(crate) input_tokens: u64,
+    pub(crate) output_tokens: u64,
+}
+
+/// Days, which are in UTC, come in order. Models and roles come dearest first.
+pub(crate) fn totals(charges: &[Charged], by: Grouping) -> Vec<Total> {
+    let mut groups = BTreeMap::<String, Vec<&Charged>>::new();
+    for (charged, sent_at) in charges.iter().filter_map(|charged| Some((charged, charged.sent_at?))) {
+        let key = match by {
+            Grouping::Day => sent_at.strftime("%Y-%m-%d").to_string(),
+            Grouping::Model => charged.model.clone(),
+            Grouping::Role => charged.role.to_string(),
+        };
+        groups.entry(key).or_default().push(charged);
+    }
+    let total = |(key, calls): (String, Vec<&Charged>)| {
+        let tokens =
+            |count: fn(&Charged) -> u64| calls.iter().fold(0u64, |sum, call| sum.saturating_add(count(call)));
+        Total {
+            by,
+            key,
+            usd: calls.iter().map(|call| call.usd).sum(),
+            equivalent_usd: calls.iter().filter(|call| call.hold == Hold::Soft).map(|call| call.usd).sum(),
+            calls: calls.len(),
+            input_tokens: tokens(|call| call.input_tokens),
+            output_tokens: tokens(|call| call.output_tokens),
+        }
+    };
+    let mut totals: Vec<_> = groups.into_iter().map(total).collect();
+    if by != Grouping::Day {
+        totals.sort_by_key(|total| std::cmp::Reverse(total.usd));
+    }
+    totals
+}

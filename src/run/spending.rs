@@ -1,0 +1,68 @@
+//! Watching a run's money: what is going now, how fast, and the most that is still to go.
+
+use jiff::SignedDuration;
+
+use super::{Call, RunState};
+use crate::budget::{Usage, Usd};
+
+const BYTES_PER_TOKEN: u64 = 4;
+/// The burn rate is the mean over this much working time.
+const RECENT: SignedDuration = SignedDuration::from_secs(60);
+
+impl Call {
+    /// About how many tokens the open request has streamed.
+    pub(crate) fn streamed_tokens(&self) -> u64 {
+        self.streamed_bytes / BYTES_PER_TOKEN
+    }
+
+    /// A guess at what the open request has cost so far. Its real cost replaces it.
+    pub(crate) fn streaming_cost(&self) -> Option<Usd> {
+        let open = self.open?;
+        // The reserved input is a bound, and three or four times too high where it is by the byte.
+        let input = open.max_input.min(self.context_bytes / BYTES_PER_TOKEN);
+        let cache_read =
+            if self.usage.cache_read + self.usage.cache_write > 0 { self.last_input.min(input) } else { 0 };
+        let usage = Usage::with_cache_inside(input, cache_read, 0, self.streamed_tokens());
+        Some(self.price.cost(&usage).min(open.usd))
+    }
+}
+
+impl RunState {
+    pub(crate) fn streaming_cost(&self) -> Usd {
+        self.calls.iter().filter_map(Call::streaming_cost).sum()
+    }
+
+    /// The most that the calls now running and those to come can add to what is spent.
+    pub(crate) fn most_still(&self) -> Usd {
+        let running = self.calls.iter().filter(|call| call.is_running() && !call.price.is_free());
+        let accounts = running.map(|call| self.ledger.account(call.id));
+        let (open, total) =
+            (accounts.map(|account| account.left() + account.held).sum::<Usd>(), self.ledger.total());
+        if self.verdict.is_some() {
+            Usd::ZERO
+        } else {
+            (open + self.most_to_continue()).min(total.left() + total.held)
+        }
+    }
+
+    /// Dollars a minute, at `worked` time into the run.
+    pub(crate) fn burn_rate(&self, worked: SignedDuration) -> Usd {
+        let since = (worked - RECENT).max(SignedDuration::ZERO);
+        let recent = (self.ledger.total().spent + self.streaming_cost()).saturating_sub(self.spent_by(since));
+        recent.per_minute((worked - since).as_secs())
+    }
+
+    pub(crate) fn spent_by(&self, worked: SignedDuration) -> Usd {
+        let settled = self.spending.partition_point(|(at, _)| *at < worked);
+        settled.checked_sub(1).map_or(Usd::ZERO, |last| self.spending[last].1)
+    }
+
+    /// Less what writing to the cache cost.
+    pub(crate) fn saved_by_caching(&self) -> Usd {
+        self.calls
+            .iter()
+            .map(|call| call.uncached_cost)
+            .sum::<Usd>()
+            .saturating_sub(self.ledger.total().spent)
+    }
+}

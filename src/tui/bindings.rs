@@ -1,0 +1,110 @@
+//! The one table of keys. It feeds dispatch, the hint bar, the help screen and `docs/keys.md`.
+
+use super::action::{Action as A, Context, Export, Playback as P};
+use super::scroll::Motion as M;
+
+/// One row of the help: actions that belong together, each with its keys.
+pub(super) struct Binding {
+    pub(super) contexts: &'static [Context],
+    /// Its word in the hint bar, if it is there.
+    pub(super) hint: Option<&'static str>,
+    pub(super) help: &'static str,
+    pub(super) actions: &'static [(A, &'static str)],
+}
+
+const fn bind(
+    contexts: &'static [Context],
+    hint: &'static str,
+    help: &'static str,
+    actions: &'static [(A, &'static str)],
+) -> Binding {
+    Binding { contexts, hint: if hint.is_empty() { None } else { Some(hint) }, help, actions }
+}
+
+/// In the order of the hint bar.
+#[rustfmt::skip]
+pub(super) const BINDINGS: &[Binding] = {
+    use Context::*;
+    const RUN: &[Context] = &[Panes, Pause, Findings, Verdict];
+    const READING: &[Context] = &[Panes, Pause, Findings, Verdict, Sheet];
+    &[
+        bind(&[Runs], "open", "Open the run", &[(A::Open, "enter")]),
+        bind(&[Runs, NoRuns], "new review", "Start a review from a file", &[(A::PickBrief, "n")]),
+        bind(&[Runs, NoRuns], "write a brief", "Write a brief here, from a template", &[(A::WriteBrief, "w")]),
+        bind(&[Runs], "filter", "Filter the runs", &[(A::Search, "/")]),
+        bind(&[Runs], "compare", "Mark a run, then compare it with another", &[(A::Compare, "c")]),
+        bind(&[Runs, NoRuns, NoBackend], "demo", "Watch the demo", &[(A::Demo, "d")]),
+        bind(&[Runs, NoRuns], "set up", "Choose models", &[(A::SetUp, "i")]),
+        bind(&[Menu, Filter, Entry], "choose", "Choose, and go on", &[(A::Confirm, "enter")]),
+        bind(&[Filter], "move", "Next or previous option", &[(A::NextMatch, "down"), (A::PreviousMatch, "up")]),
+        bind(&[Menu, Filter, Entry, Draft], "back", "Go back", &[(A::Close, "esc")]),
+        bind(&[Preflight], "start", "Start the review", &[(A::Start, "enter")]),
+        bind(&[Preflight], "fit caps", "Raise the default caps to fit", &[(A::FitCaps, "f")]),
+        bind(&[Preflight], "tick", "Make a constraint hard", &[(A::Tick, "space")]),
+
+        bind(&[Replay], "play", "Play or pause", &[(A::Play(P::Toggle), "space")]),
+        bind(&[Replay], "seek", "Back or on by five seconds", &[(A::Play(P::Back), "["), (A::Play(P::Forward), "]")]),
+        bind(&[Replay], "round", "Back or on by a round", &[(A::Play(P::PreviousRound), "{"), (A::Play(P::NextRound), "}")]),
+        bind(&[Replay], "speed", "Slower or faster, from 0.5x to 32x", &[(A::Play(P::Slower), "s"), (A::Play(P::Faster), "f")]),
+        bind(&[Replay], "step", "Back or on by one event", &[(A::Play(P::StepBack), ","), (A::Play(P::Step), ".")]),
+        bind(&[Replay], "", "To the start, or the end", &[(A::Play(P::Start), "home"), (A::Play(P::End), "end")]),
+        bind(&[Replay], "fork", "Fork the run, from its pause", &[(A::Fork, "F")]),
+        bind(&[Replay, Runs], "resume", "Resume the run", &[(A::Resume, "R")]),
+
+        bind(&[Pause], "continue", "Continue to Round 2", &[(A::Continue, "c")]),
+        bind(&[Pause], "retry", "Retry a role that gave no answer", &[(A::Retry, "r")]),
+        bind(&[Pause, Findings, Evidence, Menu, Runs], "move", "Next or previous item", &[(A::Next, "j down"), (A::Previous, "k up")]),
+        bind(&[Pause], "veto", "Veto the finding, or restore it", &[(A::Veto, "v")]),
+        bind(&[Pause], "edit", "Edit the finding", &[(A::Edit, "e")]),
+        bind(&[Pause], "add", "Add a finding of your own", &[(A::Add, "a")]),
+        bind(&[Pause], "undo", "Undo your last change", &[(A::Undo, "u")]),
+        bind(&[Pause], "severity", "Change the finding's severity", &[(A::Regrade, "s")]),
+        bind(&[Pause], "", "Veto the finding, with a reason", &[(A::VetoWithReason, "V")]),
+        bind(&[Pause], "", "Edit the finding in $EDITOR", &[(A::EditOutside, "E")]),
+
+        bind(&[Verdict], "criterion", "Pick a criterion", &[(A::NextCriterion, "tab"), (A::PreviousCriterion, "shift-tab")]),
+        bind(&[Verdict], "what-if", "Try its weight a point higher or lower", &[(A::Reweigh(1), "+ ="), (A::Reweigh(-1), "-")]),
+        bind(&[Verdict], "", "The same, by ten points", &[(A::Reweigh(10), ">"), (A::Reweigh(-10), "<")]),
+        bind(&[Verdict], "", "Back to the run's own weights", &[(A::ResetWeights, "r")]),
+        bind(&[Verdict], "accept", "Accept the verdict", &[(A::Accept, "a")]),
+        bind(&[Verdict], "override", "Override it, with your reason", &[(A::Override, "o")]),
+        bind(&[Verdict, Replay], "export", "Write an ADR, or a web page", &[(A::Export(Export::Record), "e"), (A::Export(Export::Page), "p")]),
+
+        bind(&[Editor, Draft], "save", "Save; enter is a new line", &[(A::Save, "ctrl-s")]),
+        bind(&[Editor], "other proposal", "Switch to the other proposal", &[(A::SwitchTarget, "tab")]),
+        bind(&[Editor], "$EDITOR", "Go on in $EDITOR", &[(A::OpenEditor, "ctrl-o")]),
+        bind(&[Editor], "cancel", "Close without saving", &[(A::Close, "esc")]),
+
+        bind(&[Panes], "focus", "Next or previous pane", &[(A::NextPane, "tab"), (A::PreviousPane, "shift-tab")]),
+        bind(&[Panes], "", "Focus a pane by its number", &[
+            (A::Pane(0), "1"), (A::Pane(1), "2"), (A::Pane(2), "3"), (A::Pane(3), "4"), (A::Pane(4), "5"),
+            (A::Pane(5), "6"), (A::Pane(6), "7"), (A::Pane(7), "8"), (A::Pane(8), "9")]),
+        bind(&[Panes, Verdict], "zoom", "Fill the screen with the pane", &[(A::Zoom, "z")]),
+        bind(READING, "search", "Search the text in focus", &[(A::Search, "/")]),
+        bind(READING, "", "Next or previous match", &[(A::NextMatch, "n"), (A::PreviousMatch, "N")]),
+        bind(&[Panes], "stop role", "Stop the role in focus", &[(A::StopRole, "x")]),
+        bind(RUN, "costs", "The cost screen", &[(A::Costs, "$")]),
+        bind(&[Preflight, Panes, Verdict, Sheet, Comparison, Help], "scroll", "Scroll by a line",
+            &[(A::Scroll(M::Down), "j down"), (A::Scroll(M::Up), "k up")]),
+        bind(&[Panes, Pause, Findings, Verdict, Sheet, Comparison, Help, Runs], "", "Scroll by a page",
+            &[(A::Scroll(M::PageDown), "space pagedown"), (A::Scroll(M::PageUp), "b pageup")]),
+        bind(READING, "", "To the top, or to the end and follow it", &[(A::Scroll(M::Top), "g home"), (A::Scroll(M::End), "G end")]),
+        bind(RUN, "rounds", "Earlier or later step", &[(A::EarlierPage, "left h"), (A::LaterPage, "right l")]),
+        bind(RUN, "evidence", "The citations, with their source", &[(A::Evidence, "enter")]),
+        bind(RUN, "side by side", "The two proposals, side by side", &[(A::SideBySide, "d")]),
+        bind(&[Panes], "prompt", "The call's exact prompt and raw answer", &[(A::Inspect, "i")]),
+        bind(READING, "copy", "Copy the text in focus", &[(A::Copy, "y")]),
+
+        bind(&[Question], "yes", "Yes", &[(A::Yes, "y enter")]),
+        bind(&[Question], "no", "No", &[(A::No, "n")]),
+        bind(&[Question], "", "Go back", &[(A::Close, "esc")]),
+        bind(&[Help, Sheet, Evidence], "close", "Close", &[(A::Dismiss, "esc q")]),
+        bind(&[Panes, Pause, Findings, Verdict, Sheet, Runs, NoRuns, Preflight, Comparison], "", "The next theme", &[(A::Theme, "t")]),
+        bind(&[Panes, Pause, Findings, Verdict, Sheet, Runs, NoRuns], "", "Turn the mouse off or on", &[(A::Mouse, "m")]),
+        bind(&[Panes, Pause, Findings, Verdict, Runs], "help", "Show the keys", &[(A::Help, "?")]),
+        bind(&[Runs, NoRuns, NoBackend, Menu, Preflight, Panes, Pause, Findings, Verdict, Comparison], "quit",
+            "Quit; asks first while a role is working", &[(A::Quit, "q")]),
+        bind(&[Anywhere], "", "Suspend, with every agent CLI", &[(A::Suspend, "ctrl-z")]),
+        bind(&[Anywhere], "", "Stop all spending at once, and quit", &[(A::Interrupt, "ctrl-c")]),
+    ]
+};

@@ -1,0 +1,126 @@
+//! Showing a run from its log, which this process never writes.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep_until};
+
+use super::action::{Action, Input, Playback};
+use super::app::{App, Effect};
+use super::cockpit::{Cockpit, CockpitError, FRAME, TICK};
+use super::player::Player;
+use super::view::{self, Notice, Timeline};
+use crate::run::Status;
+use crate::store::{RunFolder, Tail};
+
+/// Where a replay opens. One of a run that is still going always opens at its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Opening {
+    Start,
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AfterReplay {
+    Nothing,
+    Fork,
+    Resume,
+}
+
+impl Cockpit {
+    pub(crate) async fn replay(
+        &mut self,
+        mut player: Player,
+        mut tail: Tail,
+        opening: Opening,
+        folder: &RunFolder,
+        adr_root: &Path,
+    ) -> Result<AfterReplay, CockpitError> {
+        let (mut app, mut is_live) =
+            (App::read_only(folder.path()), tail.has_writer() && player.latest.verdict.is_none());
+        if opening == Opening::Start && !is_live {
+            player.obey(Playback::Toggle);
+        }
+        loop {
+            app.observe(player.state());
+            let now = if is_live && player.is_at_end() { Timestamp::now() } else { player.now() };
+            self.draw(|frame, look| {
+                view::run(
+                    frame,
+                    look,
+                    player.state(),
+                    &mut app,
+                    now,
+                    Some(Timeline { player: &player, is_live }),
+                )
+            })?;
+            if self.report_reading(&mut app)? {
+                continue;
+            }
+            let (drawn_at, contexts) = (Instant::now(), app.contexts());
+            let input = loop {
+                tokio::select! {
+                    biased;
+                    input = self.input(&contexts) => break Some(input),
+                    () = sleep_until(Instant::now() + if player.is_playing { FRAME } else { TICK / 2 }), if player.is_playing || is_live => {}
+                }
+                let mut records = Vec::new();
+                let was_live = is_live;
+                is_live = was_live && tail.has_writer();
+                tail.read_into(&mut records)?;
+                let clock_moves = player.latest.status == Status::Running && drawn_at.elapsed() >= TICK;
+                let has_changed =
+                    !records.is_empty() || was_live != is_live || player.is_playing || clock_moves;
+                player.extend(records);
+                is_live &= player.latest.verdict.is_none();
+                if has_changed {
+                    break None;
+                }
+            };
+            player.pass(drawn_at.elapsed());
+            let Some(input) = input else { continue };
+            if let Some(after) = self.steer(input, &mut player, &mut app, is_live, (folder, adr_root)) {
+                return Ok(after);
+            }
+        }
+    }
+
+    fn steer(
+        &mut self,
+        input: Input,
+        player: &mut Player,
+        app: &mut App,
+        is_live: bool,
+        (folder, adr_root): (&RunFolder, &Path),
+    ) -> Option<AfterReplay> {
+        let fault = match input {
+            Input::Action(Action::Play(playback)) => {
+                player.obey(playback);
+                return None;
+            }
+            Input::Click(at) if app.timeline.contains(at) => {
+                let share =
+                    f64::from(at.x - app.timeline.x) / f64::from(app.timeline.width.saturating_sub(1).max(1));
+                player.seek_time(player.length().mul_f64(share));
+                return None;
+            }
+            Input::Action(Action::Fork) if player.latest.can_fork() => return Some(AfterReplay::Fork),
+            Input::Action(Action::Fork) => {
+                "this run has not reached its pause, so there is nothing to fork".into()
+            }
+            Input::Action(Action::Resume) if is_live => "another process is running it".into(),
+            Input::Action(Action::Resume) => return Some(AfterReplay::Resume),
+            input => match app.handle(player.state(), input)? {
+                Effect::Leave => return Some(AfterReplay::Nothing),
+                Effect::Export(what) => {
+                    self.export(what, &player.latest, folder, adr_root);
+                    return None;
+                }
+                Effect::Complain(fault) => fault,
+                Effect::Send(_) | Effect::Stop(_) | Effect::EditOutside(_) => return None,
+            },
+        };
+        self.tell(Notice::Fault(fault));
+        None
+    }
+}

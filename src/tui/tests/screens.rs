@@ -1,0 +1,212 @@
+//! Every screen.
+
+use super::*;
+use crate::budget::Usd;
+use crate::config::{BackendState, Offer};
+use crate::report::{self, Summary};
+use crate::run::{Hold, SkipReason};
+use crate::store::Listed;
+use crate::tui::action::Playback;
+use crate::tui::checklist::Checklist;
+use crate::tui::scroll::Scroll;
+use crate::tui::view::Timeline;
+use crate::tui::{Home, Player, Wizard};
+
+type Screen = Box<dyn FnMut(&mut Frame<'_>, Look<'_>)>;
+
+fn preflight(plan: Plan) -> Screen {
+    Box::new(move |frame, look| view::preflight(frame, look, &plan, &[], &mut Checklist::of(&plan)))
+}
+
+/// Setup, after so many `answers` with the default.
+fn setup(ready: &[(&str, Hold)], answers: usize) -> Screen {
+    let settings = Settings::from_flags(&Host::default(), Layer::default());
+    let mut wizard =
+        Wizard::new(settings.backend_names(), settings.current_choices(), Path::new("config.toml"), None);
+    for name in settings.backend_names() {
+        let found = ready.iter().find(|(backend, _)| *backend == name).map(|&(_, hold)| hold);
+        let hold = found.unwrap_or(Hold::Hard);
+        let offer = |model: &str, price| Offer { backend: name.clone(), model: model.into(), price, hold };
+        let offers = vec![offer("large-2", Some(Demo::price())), offer("preview-3", None)];
+        wizard.learn(BackendState {
+            name,
+            hold,
+            models: found.map(|_| offers).ok_or("is not set up".into()),
+        });
+    }
+    (0..answers).for_each(|_| drop(wizard.handle(Input::Action(Action::Confirm))));
+    Box::new(move |frame, look| view::setup(frame, look, &mut wizard))
+}
+
+fn home(runs: &[&Moment], action: Option<Action>) -> Screen {
+    let listed = runs.iter().map(|run| Listed {
+        path: "runs/1".into(),
+        interrupted: false,
+        summary: Summary::of(&run.state),
+    });
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("brief.md"), Demo::BRIEF).unwrap();
+    let mut home = Home::new(listed.collect(), folder.path());
+    action.map(|action| home.handle(Input::Action(action)));
+    Box::new(move |frame, look| {
+        let _still_there = &folder;
+        view::home(frame, look, &mut home);
+    })
+}
+
+/// At its pause, with three seconds to each step.
+fn replay(events: &[Event]) -> Screen {
+    let mut at = Timestamp::UNIX_EPOCH;
+    let timed = events.iter().zip(events.iter().skip(1).chain([&Event::Canceled])).map(|(event, next)| {
+        let record = Record { at, ..at_the_epoch(event.clone()) };
+        let ends_step = !matches!(event, Event::CallOpened { .. })
+            && matches!(next, Event::CallOpened { .. } | Event::Paused | Event::Finished { .. });
+        at += SignedDuration::from_secs(if ends_step { 3 } else { 0 });
+        record
+    });
+    let (mut player, mut app) = (
+        Player::new(timed.collect(), Moment::after(events.to_vec()).state),
+        App::read_only(Path::new("runs/1")),
+    );
+    [Playback::Start, Playback::NextRound, Playback::NextRound, Playback::NextRound]
+        .into_iter()
+        .for_each(|playback| player.obey(playback));
+    app.observe(player.state());
+    Box::new(move |frame, look| {
+        view::run(
+            frame,
+            look,
+            player.state(),
+            &mut app,
+            player.now(),
+            Some(Timeline { player: &player, is_live: false }),
+        )
+    })
+}
+
+fn of_a_run(events: &[Event]) -> Vec<(&'static str, Moment)> {
+    let until = |end: Event| events.iter().take_while(move |event| **event != end).cloned();
+    let (paused, ended) = (|| Moment::after(until(Event::Continued)), || Moment::after(events.to_vec()));
+    let failing = || {
+        until(Event::Paused).map(|event| match event {
+            Event::Answered { call, .. } if call.0 == 3 => {
+                let skip =
+                    SkipReason::Failed.because("demo answered 401: bad key. Check the key, then resume.");
+                CallEvent::Skipped { call, skip }.into()
+            }
+            event => event,
+        })
+    };
+    let during = |step, finished| Moment::during(events, step, finished);
+    vec![
+        ("proposals", during(Step::Proposals, 0)),
+        ("zoomed", during(Step::Proposals, 0).then(&[Action::Zoom])),
+        ("searching", during(Step::Proposals, 0).then(&[Action::Search])),
+        ("critiques", during(Step::Critiques, 0)),
+        ("skipped", Moment::after(failing())),
+        ("retry", Moment::after(failing().chain([Event::Paused])).then(&[Action::Retry])),
+        ("pause", paused()),
+        ("editor", paused().then(&[Action::Edit])),
+        ("new_finding", paused().then(&[Action::Add])),
+        ("evidence", paused().then(&[Action::Evidence, Action::Next])),
+        ("side_by_side", paused().then(&[Action::SideBySide])),
+        ("help", paused().then(&[Action::Help])),
+        ("rebuttals", during(Step::Rebuttals, 1)),
+        ("costs", during(Step::Rebuttals, 1).then(&[Action::Costs])),
+        ("inspector", during(Step::Proposals, 0).then(&[Action::Inspect])),
+        ("quitting", during(Step::Rebuttals, 1).then(&[Action::Quit])),
+        ("judging", during(Step::Judgment, 2)),
+        ("verdict", ended()),
+        ("verdict_zoomed", ended().then(&[Action::Zoom])),
+        ("override", ended().then(&[Action::Override])),
+        ("what_if", ended().then(&[Action::NextCriterion; 4]).then(&[Action::Reweigh(10); 12])),
+    ]
+}
+
+async fn screens() -> Vec<(&'static str, Screen)> {
+    let events = Recording::make().await.events();
+    let runs = of_a_run(&events);
+    let run = |name| &runs.iter().find(|(own, _)| *own == name).unwrap().1;
+    let (saved, compared) = (
+        [run("judging"), run("verdict"), run("pause")],
+        report::compare([&run("pause").state, &run("verdict").state]),
+    );
+    let (real, ready) = (
+        Plan { scripted: false, ..plan(Path::new("/home/me/shop")) },
+        [("claude", Hold::Soft), ("openai", Hold::Hard)],
+    );
+    let others: [(_, Screen); _] = [
+        ("welcome", home(&[], None)),
+        ("home", home(&saved, Some(Action::Next))),
+        ("home_filter", home(&saved, Some(Action::Search))),
+        ("home_help", home(&saved, Some(Action::Help))),
+        ("picker", home(&[], Some(Action::PickBrief))),
+        ("draft", home(&[], Some(Action::WriteBrief))),
+        ("no_backend", setup(&[], 0)),
+        ("setup_backends", setup(&ready, 0)),
+        ("setup_model", setup(&ready, 1)),
+        ("setup_topology", setup(&ready, 2)),
+        ("setup_judges", setup(&ready, 3)),
+        ("setup_budget", setup(&ready, 4)),
+        ("setup_finish", setup(&ready, 5)),
+        ("setup_brief", setup(&ready, 6)),
+        (
+            "comparison",
+            Box::new(move |frame, look| {
+                view::comparison(
+                    frame,
+                    look,
+                    &["one".into(), "two".into()],
+                    &compared,
+                    &mut Scroll::default(),
+                )
+            }),
+        ),
+        ("preflight", preflight(real.clone())),
+        ("misfit", preflight(Plan { budget: Usd::cents(5), ..real })),
+        ("replay", replay(&events)),
+    ];
+    let runs = runs.into_iter().map(|(name, mut moment)| {
+        (name, Box::new(move |frame: &mut Frame<'_>, look: Look<'_>| moment.view(frame, look)) as Screen)
+    });
+    runs.chain(others).collect()
+}
+
+#[tokio::test]
+async fn every_screen_matches_its_snapshot() {
+    for (name, mut screen) in screens().await {
+        let sizes = format!("{}\n{}", draw(&mut screen, 80, 24), draw(&mut screen, 160, 45));
+        insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+            insta::assert_snapshot!(name, sizes);
+        });
+    }
+}
+
+/// `EVERY_SIZE=1 cargo test --release --lib any_size` tries all 12,261.
+#[tokio::test]
+async fn every_screen_survives_any_size_and_comes_back_the_same() {
+    let edges = [
+        (0, 0),
+        (1, 60),
+        (200, 1),
+        (39, 9),
+        (40, 10),
+        (40, 11),
+        (41, 60),
+        (76, 11),
+        (110, 10),
+        (130, 13),
+        (200, 60),
+    ];
+    let every = (0..=200).flat_map(|width| (0..=60).map(move |height| (width, height)));
+    let sizes: Vec<_> = if std::env::var_os("EVERY_SIZE").is_some() { every.collect() } else { edges.into() };
+    for (name, mut screen) in screens().await {
+        let before = draw(&mut screen, 80, 24);
+        let look = Look { theme: &Theme::default(), keys: &Keymap::default() };
+        for &(width, height) in &sizes {
+            screen(&mut Terminal::new(TestBackend::new(width, height)).unwrap().get_frame(), look);
+        }
+        // A text area scrolls to keep its cursor in view.
+        assert!(name == "editor" || draw(&mut screen, 80, 24) == before, "{name}");
+    }
+}
