@@ -29,7 +29,8 @@ pub(super) async fn show(
     path: PathBuf,
     opening: Opening,
 ) -> Result<AfterReplay> {
-    let (folder, state, records, tail) = RunFolder::follow(path)?;
+    let folder = RunFolder::at(path)?;
+    let (state, records, tail) = folder.follow()?;
     let adr_root = export::adr_root(host, &state, &folder);
     Ok(cockpit.replay(Player::new(records, state), tail, opening, &folder, &adr_root).await?)
 }

@@ -7,13 +7,9 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
 use jiff::{SignedDuration, Timestamp};
 
-use super::Tail;
-use super::journal;
-use super::{Journal, StoreError};
+use super::{Journal, StoreError, Tail, journal};
 use crate::report;
-use crate::run::Fold;
-use crate::run::Record;
-use crate::run::{Event, FORMAT, Plan, RunState};
+use crate::run::{Event, FORMAT, Fold, Plan, Record, RunState};
 
 const LOG: &str = "events.jsonl";
 const SCRATCH: &str = ".writing";
@@ -52,19 +48,19 @@ impl RunFolder {
 
     /// A run's state and events so far. It takes no lock and changes nothing.
     pub(crate) fn read(path: PathBuf) -> Result<(Self, RunState, Vec<Record<Event>>), StoreError> {
-        Self::follow(path).map(|(folder, state, records, _)| (folder, state, records))
+        let folder = Self::at(path)?;
+        let (state, records, _) = folder.follow()?;
+        Ok((folder, state, records))
     }
 
-    /// [`Self::read`], with a reader of what is written later.
-    pub(crate) fn follow(path: PathBuf) -> Result<(Self, RunState, Vec<Record<Event>>, Tail), StoreError> {
-        let (folder, mut records) = (Self::at(path)?, Vec::new());
-        let mut tail = folder.tail()?;
+    /// The state and events so far, with a reader of what is written later.
+    pub(crate) fn follow(&self) -> Result<(RunState, Vec<Record<Event>>, Tail), StoreError> {
+        let (mut tail, mut records) = (self.tail()?, Vec::new());
         tail.read_into(&mut records)?;
         let begun = records.first().and_then(RunState::begin);
-        let mut state =
-            begun.ok_or_else(|| journal::damaged(&folder.path.join(LOG), 1, journal::NO_START))?;
+        let mut state = begun.ok_or_else(|| journal::damaged(&self.path.join(LOG), 1, journal::NO_START))?;
         records[1..].iter().for_each(|record| state.apply(record));
-        Ok((folder, state, records, tail))
+        Ok((state, records, tail))
     }
 
     pub(super) fn tail(&self) -> Result<Tail, StoreError> {
@@ -98,7 +94,7 @@ impl RunFolder {
         })
     }
 
-    fn at(path: PathBuf) -> Result<Self, StoreError> {
+    pub(crate) fn at(path: PathBuf) -> Result<Self, StoreError> {
         let dir = Dir::open_ambient_dir(&path, ambient_authority()).map_err(StoreError::at(&path))?;
         Ok(Self { path, dir })
     }

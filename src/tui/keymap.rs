@@ -174,12 +174,8 @@ pub(super) fn bindings(contexts: &[Context]) -> impl Iterator<Item = &'static Bi
 pub(super) fn sections() -> [(&'static str, Context, Vec<&'static Binding>); 6] {
     let watching = [Context::Panes, Context::Anywhere];
     let section = |title, context| {
-        let own = bindings(&[context])
-            .filter(|binding| {
-                !binding.contexts.contains(&Context::Panes)
-                    || binding.actions[0].0 == Action::Quit && context == Context::Runs
-            })
-            .collect();
+        let own =
+            bindings(&[context]).filter(|binding| !binding.contexts.contains(&Context::Panes)).collect();
         (title, context, own)
     };
     [

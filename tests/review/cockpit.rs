@@ -217,7 +217,7 @@ fn the_user_ticks_a_constraint_reads_evidence_tries_weights_and_overrides() {
     let mut terminal = Terminal::open(&sandbox, &format!("brief.md {ANTHROPIC}"), SMALL);
     assert!(!terminal.sees("[ ] Four engineers.").screen().contents().contains("Why?"));
     terminal.press("j ").sees("[✓] Data stays in the EU.").press(ENTER).sees("Your turn");
-    terminal.press(ENTER).sees("✓  40  fn step_3() { store(order()); }").press(ENTER);
+    terminal.press(ENTER).sees("✓  40  fn step_3() { store(order()); }").press("q");
     terminal
         .press("V")
         .sees("Veto C1")

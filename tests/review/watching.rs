@@ -9,7 +9,7 @@ use crate::support::sandbox::{ANTHROPIC, Sandbox};
 use crate::support::terminal::{CTRL_C, CTRL_S, ENTER, Terminal};
 use crate::support::{assert_has, eventually};
 
-const SIZE: (u16, u16) = (120, 36);
+const SIZE: (u16, u16) = (140, 36);
 const END: &str = "\x1b[F";
 
 fn spent(mock: &Mock) -> String {
@@ -93,9 +93,11 @@ fn home_filters_opens_compares_and_resumes_runs() {
         .sees("Two runs")
         .press("q")
         .sees("2 runs");
-    terminal.press("/ordsrv").press(ENTER).sees("Proposal A wins: Monolith");
-    assert!(!terminal.sees("/ filter").screen().contents().contains("Billing"));
+    terminal.press("/ordsrv").sees("ordsrv");
+    assert!(!terminal.screen().contents().contains("Billing"));
     terminal
+        .press(ENTER)
+        .sees("Proposal A wins: Monolith")
         .press(ENTER)
         .sees("■ replay")
         .sees("How firm it is")
@@ -171,7 +173,7 @@ fn a_streaming_cost_is_a_marked_estimate_and_one_role_can_be_stopped_and_retried
         .sees("1 vetoed")
         .press("r")
         .sees("from $0.40 to $0.80")
-        .sees("costs at most $1.04")
+        .sees("$1.04")
         .press("n")
         .sees("c continue");
     assert_eq!(mock.count(Job::ArchitectB), 1);

@@ -16,6 +16,8 @@ pub(crate) const ENTER: &str = "\r";
 pub(crate) const CTRL_C: &str = "\x03";
 pub(crate) const CTRL_S: &str = "\x13";
 
+const END_OF_FRAME: &[u8] = b"\x1b[?2026l";
+
 struct Output {
     parser: vt100::Parser,
     bytes: Vec<u8>,
@@ -70,14 +72,23 @@ impl Terminal {
         self.press(&format!("\x1b[200~{text}\x1b[201~"))
     }
 
+    /// The screen's text, unless a frame is half written.
+    pub(crate) fn whole_frame(&self) -> Option<String> {
+        let Output { parser, bytes } = &*self.output.lock().unwrap();
+        let between_frames = bytes.ends_with(END_OF_FRAME) || !parser.screen().alternate_screen();
+        between_frames.then(|| parser.screen().contents())
+    }
+
+    /// How many bytes there were at the end of the latest frame, unless another has begun.
+    pub(crate) fn frame_end(&self) -> Option<usize> {
+        let bytes = &self.output.lock().unwrap().bytes;
+        bytes.ends_with(END_OF_FRAME).then_some(bytes.len())
+    }
+
     /// Waits for a whole frame that shows `text`.
     #[track_caller]
     pub(crate) fn sees(&mut self, text: &str) -> &mut Self {
-        let shown = || {
-            let Output { parser, bytes } = &*self.output.lock().unwrap();
-            let between_frames = bytes.ends_with(b"\x1b[?2026l") || !parser.screen().alternate_screen();
-            (between_frames && parser.screen().contents().contains(text)).then_some(())
-        };
+        let shown = || self.whole_frame().filter(|frame| frame.contains(text));
         eventually(|| format!("{text:?} on:\n{}", self.screen().contents()), shown);
         self
     }

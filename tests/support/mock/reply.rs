@@ -38,13 +38,15 @@ pub(crate) struct Reply {
     pub(crate) output_tokens: u64,
     /// The wait before each event.
     pub(crate) pace: Duration,
+    /// How many characters an event carries.
+    pub(super) piece: usize,
     ignores_limit: bool,
 }
 
 impl Reply {
     fn new(say: Say, bytes: usize) -> Self {
         let output_tokens = bytes as u64 / 4 + 1;
-        Self { say, end: End::Whole, output_tokens, pace: Duration::ZERO, ignores_limit: false }
+        Self { say, end: End::Whole, output_tokens, pace: Duration::ZERO, piece: 32, ignores_limit: false }
     }
 
     pub(crate) fn text(text: impl ToString) -> Self {
@@ -88,7 +90,11 @@ impl Reply {
     /// Eight tool turns, 2,000-token proposals and 1,000-token other answers.
     pub(crate) fn realistic(request: &Request) -> Self {
         let tokens = if request.job <= Job::ArchitectB { 2_000 } else { 1_000 };
-        Self::read(request, 8).unwrap_or_else(|| Self::text(answers::fill(request, 4 * tokens)))
+        Self::read(request, 8).unwrap_or_else(|| Self::long(request, tokens))
+    }
+
+    pub(crate) fn long(request: &Request, tokens: usize) -> Self {
+        Self::text(answers::fill(request, 4 * tokens))
     }
 
     /// Reads for as long as it is allowed to, and bills every token that it may.
@@ -110,6 +116,11 @@ impl Reply {
 
     pub(crate) fn paced(self, milliseconds: u64) -> Self {
         Self { pace: Duration::from_millis(milliseconds), ..self }
+    }
+
+    /// Instead of eight.
+    pub(crate) fn tokens_per_event(self, tokens: usize) -> Self {
+        Self { piece: 4 * tokens, ..self }
     }
 
     pub(crate) fn overrunning(self, output_tokens: u64) -> Self {

@@ -6,9 +6,6 @@ use serde_json::{Value, json};
 
 use super::{End, Reply, Request, Say, Tokens, Wire};
 
-/// About eight tokens an event.
-const PIECE: usize = 32;
-
 /// The events that carry content, and those that close the reply.
 type Events = (Vec<Value>, Vec<Value>);
 
@@ -18,11 +15,19 @@ struct Turn<'a> {
     /// Each call's id, name and arguments.
     calls: Vec<(String, &'a str, &'a Value)>,
     end: End,
+    piece: usize,
     billed: Tokens,
 }
 
 pub(super) fn encode(request: &Request, reply: &Reply, billed: Tokens) -> Vec<String> {
-    let mut turn = Turn { model: &request.model, text: "", calls: Vec::new(), end: reply.end, billed };
+    let mut turn = Turn {
+        model: &request.model,
+        text: "",
+        calls: Vec::new(),
+        end: reply.end,
+        piece: reply.piece,
+        billed,
+    };
     match &reply.say {
         Say::Text(text) => turn.text = text,
         Say::Tools(calls) => {
@@ -52,11 +57,11 @@ fn id(kind: &str) -> String {
     format!("{kind}_{}", NEXT.fetch_add(1, Ordering::Relaxed))
 }
 
-fn pieces(text: &str) -> Vec<String> {
-    text.chars().collect::<Vec<_>>().chunks(PIECE).map(String::from_iter).collect()
-}
-
 impl Turn<'_> {
+    fn pieces(&self, text: &str) -> Vec<String> {
+        text.chars().collect::<Vec<_>>().chunks(self.piece).map(String::from_iter).collect()
+    }
+
     fn stop(&self, [whole, tools, limit]: [&'static str; 3]) -> &'static str {
         match self.end {
             End::AtOutputLimit => limit,
@@ -84,11 +89,11 @@ impl Turn<'_> {
         let mut events = vec![json!({"type": "message_start", "message": message})];
         let text = (!self.text.is_empty()).then(|| {
             let deltas =
-                pieces(self.text).into_iter().map(|text| json!({"type": "text_delta", "text": text}));
+                self.pieces(self.text).into_iter().map(|text| json!({"type": "text_delta", "text": text}));
             (json!({"type": "text", "text": ""}), deltas.collect::<Vec<_>>())
         });
         let calls = self.calls.iter().map(|(id, name, input)| {
-            let deltas = pieces(&input.to_string()).into_iter();
+            let deltas = self.pieces(&input.to_string()).into_iter();
             let deltas = deltas.map(|piece| json!({"type": "input_json_delta", "partial_json": piece}));
             (json!({"type": "tool_use", "id": id, "name": name, "input": {}}), deltas.collect())
         });
@@ -113,7 +118,7 @@ impl Turn<'_> {
             let item =
                 |content| json!({"type": "message", "id": message, "role": "assistant", "content": content});
             events.push(json!({"type": "response.output_item.added", "item": item(json!([]))}));
-            let deltas = pieces(self.text).into_iter();
+            let deltas = self.pieces(self.text).into_iter();
             events.extend(deltas.map(
                 |delta| json!({"type": "response.output_text.delta", "item_id": message, "delta": delta}),
             ));
@@ -146,8 +151,9 @@ impl Turn<'_> {
             chunk(json!([{"index": 0, "delta": delta, "finish_reason": reason}]), Value::Null)
         };
         let mut events = vec![choice(json!({"role": "assistant"}), Value::Null)];
-        events
-            .extend(pieces(self.text).into_iter().map(|text| choice(json!({"content": text}), Value::Null)));
+        events.extend(
+            self.pieces(self.text).into_iter().map(|text| choice(json!({"content": text}), Value::Null)),
+        );
         for (index, (id, name, input)) in self.calls.iter().enumerate() {
             let function = json!({"name": name, "arguments": input.to_string()});
             let call = json!({"index": index, "id": id, "type": "function", "function": function});
@@ -163,7 +169,7 @@ impl Turn<'_> {
 
     fn ollama(&self) -> Events {
         let mut events: Vec<_> =
-            pieces(self.text).into_iter().map(|text| json!({"message": {"content": text}})).collect();
+            self.pieces(self.text).into_iter().map(|text| json!({"message": {"content": text}})).collect();
         for (_, name, input) in &self.calls {
             events
                 .push(json!({"message": {"tool_calls": [{"function": {"name": name, "arguments": input}}]}}));

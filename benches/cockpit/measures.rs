@@ -1,0 +1,177 @@
+//! One function for each row of the table in `docs/performance.md`.
+
+use std::fs;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use crate::probe::{cpu, percentile, resident_mebibytes, time, time_frame, wake_ups};
+use crate::support::mock::{Job, Mock, Reply};
+use crate::support::sandbox::{ANTHROPIC, Sandbox};
+use crate::support::terminal::Terminal;
+
+const SIZE: (u16, u16) = (160, 45);
+const HOME: &str = "\x1b[H";
+const END: &str = "\x1b[F";
+
+pub(crate) fn all() {
+    first_frame();
+    at_rest();
+    six_streams();
+    frame("1 KB", 1 << 10);
+    frame("10 MB", 10 << 20);
+    key_to_screen();
+    long_run();
+}
+
+fn reviewed() -> Sandbox {
+    let mock = Mock::start(Reply::realistic);
+    let sandbox = Sandbox::new(&mock);
+    sandbox.review(ANTHROPIC).exits(0);
+    sandbox
+}
+
+/// The median of fifteen starts.
+fn opening(sandbox: &Sandbox, line: &str, text: &str) -> String {
+    let is_shown = |terminal: &Terminal| terminal.whole_frame().is_some_and(|frame| frame.contains(text));
+    percentile(&mut [(); 15].map(|()| time(|| Terminal::open(sandbox, line, SIZE), is_shown).0), 50)
+}
+
+fn first_frame() {
+    let sandbox = reviewed();
+    println!("First frame: {}", opening(&sandbox, &format!("brief.md {ANTHROPIC}"), "Before you start"));
+    let run = sandbox.runs().remove(0);
+    for number in 1..1_000 {
+        let copy = sandbox.path(format!("runs/{number}"));
+        fs::create_dir(&copy).unwrap();
+        for name in ["events.jsonl", "state.json", "usage.json"] {
+            fs::hard_link(run.join(name), copy.join(name)).unwrap();
+        }
+    }
+    println!("First frame of home, 1,000 runs: {}", opening(&sandbox, "", "000 runs"));
+}
+
+fn at_rest() {
+    let mock = Mock::start(Reply::realistic);
+    let sandbox = Sandbox::new(&mock);
+    let mut terminal = Terminal::open(&sandbox, &format!("brief.md {ANTHROPIC} --yes"), SIZE);
+    for (state, key, text) in [("Paused", "", "Your turn"), ("Finished", "c", "Proposal A wins")] {
+        terminal.press(key).sees(text);
+        // Tokio's idle worker threads end after ten seconds.
+        sleep(Duration::from_secs(11));
+        let (written, woken) = (terminal.written().len(), wake_ups(&terminal));
+        sleep(Duration::from_secs(10));
+        println!(
+            "{state}, over 10 s: {} bytes drawn, {} wake-ups, {:.1} MiB",
+            terminal.written().len() - written,
+            wake_ups(&terminal) - woken,
+            resident_mebibytes(&terminal)
+        );
+    }
+}
+
+/// Runs `measure` while so many judges stream, and gives the tokens that each sent in a second.
+fn while_judging(
+    judges: u8,
+    (tokens, per_event, pace): (usize, usize, u64),
+    measure: impl FnOnce(&mut Terminal) -> String,
+) -> String {
+    let mock = Mock::start(move |request| match request.job {
+        Job::Judge => Reply::long(request, tokens).overrunning(1).tokens_per_event(per_event).paced(pace),
+        _ => Reply::realistic(request),
+    });
+    let sandbox = Sandbox::new(&mock);
+    let line = format!("brief.md {ANTHROPIC} --yes --no-pause --judges {judges} --budget 9");
+    let mut terminal = Terminal::open(&sandbox, &line, SIZE);
+    terminal.sees(&format!("Judge {judges} ·"));
+    sleep(Duration::from_millis(500));
+    let streamed = || -> usize {
+        sandbox.events("streamed").iter().map(|event| event["text"].as_str().unwrap().len()).sum()
+    };
+    let (before, started) = (streamed(), Instant::now());
+    let result = measure(&mut terminal);
+    let seconds = started.elapsed().as_secs_f64();
+    let rate = (streamed() - before) as f64 / 4.0 / f64::from(judges) / seconds;
+    format!("{judges} roles at {rate:.0} tokens/s each: {result}")
+}
+
+fn six_streams() {
+    let share = |terminal: &mut Terminal| {
+        let (before, span) = (cpu(terminal), Duration::from_secs(8));
+        sleep(span);
+        format!("{:.1}% of a core", (cpu(terminal) - before).div_duration_f64(span) * 100.0)
+    };
+    println!("{}", while_judging(6, (1_200, 1, 8), share));
+}
+
+/// A review has at most nine calls open, so each streams faster than twelve would.
+fn key_to_screen() {
+    let last_row = |terminal: &Terminal| Some(terminal.whole_frame()?.lines().last()?.to_owned());
+    let latency = |terminal: &mut Terminal| {
+        let (started, mut times, mut shown) = (Instant::now(), Vec::new(), None);
+        while started.elapsed() < Duration::from_secs(8) {
+            // A new theme repaints every cell, and names itself in the last row.
+            let is_new = |row: &String| row.contains("Theme") && Some(row) != shown.as_ref();
+            times.push(
+                time(|| &*terminal.press("t"), |terminal| last_row(terminal).is_some_and(|row| is_new(&row)))
+                    .0,
+            );
+            shown = std::iter::repeat_with(|| last_row(terminal)).flatten().next();
+            sleep(Duration::from_millis(fastrand::u64(5..25)));
+        }
+        let (median, tail) = (percentile(&mut times, 50), percentile(&mut times, 99));
+        format!("key to screen {median}, and {tail} at p99, of {} keys", times.len())
+    };
+    println!("{}", while_judging(9, (14_000, 8, 4), latency));
+}
+
+/// Rewrites the run's log with `lines` more lines of thought in each call, 10 ms apart.
+fn lengthen(sandbox: &Sandbox, lines: usize, ends_in_first_call: bool) -> usize {
+    let mut events = Vec::new();
+    let mut lengthened = Vec::new();
+    for event in sandbox.text("events.jsonl").lines().map(|line| serde_json::from_str::<Value>(line).unwrap())
+    {
+        if event["type"] == "streamed" && !lengthened.contains(&event["call"]) {
+            lengthened.push(event["call"].clone());
+            let text = "Each order is **stored** once.\n\n";
+            let thought = json!({"seq": 0, "at": 0, "type": "streamed", "call": event["call"], "channel": "thinking", "text": text});
+            events.extend(std::iter::repeat_n(thought, lines));
+            if ends_in_first_call {
+                break;
+            }
+        }
+        events.push(event);
+    }
+    let (first, start) = (events[0]["seq"].as_i64().unwrap(), Timestamp::now());
+    let numbered = events.iter_mut().zip(first..).map(|(event, seq)| {
+        (event["seq"], event["at"]) = (seq.into(), json!(start + SignedDuration::from_millis(10 * seq)));
+        format!("{event}\n")
+    });
+    fs::write(sandbox.file("events.jsonl"), numbered.collect::<String>()).unwrap();
+    events.len()
+}
+
+fn frame(name: &str, bytes: usize) {
+    let sandbox = reviewed();
+    lengthen(&sandbox, bytes / 32, true);
+    let mut terminal = Terminal::open(&sandbox, "replay last", SIZE);
+    terminal.sees("replay").press(END).sees("■ replay").sees("stored");
+    let before = cpu(&terminal);
+    for key in ["k", "j"].repeat(500) {
+        time_frame(&mut terminal, key);
+    }
+    println!("A frame at {name}: {:.2} ms of CPU", (cpu(&terminal) - before).as_secs_f64());
+}
+
+fn long_run() {
+    let sandbox = reviewed();
+    let events = lengthen(&sandbox, 100_000 / 13, false);
+    println!("Open a run of {events} events: {}", opening(&sandbox, "replay last", "replay"));
+    let mut terminal = Terminal::open(&sandbox, "replay last", SIZE);
+    terminal.sees("replay").press(END).sees("■ replay");
+    let (keys, mut random) = ([HOME, END, "{", "}", "}", "[", "]", ","], fastrand::Rng::with_seed(1));
+    let mut times = [(); 300].map(|()| time_frame(&mut terminal, random.choice(keys).unwrap()));
+    println!("Seek in it: {}, and {} at worst", percentile(&mut times, 50), percentile(&mut times, 100));
+}

@@ -1,0 +1,74 @@
+//! Makes the README's picture: the demo in a real pty, with its screen written as SVG.
+//!
+//! `cargo test --test picture`
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a script may fail loudly")]
+
+mod support;
+
+use vt100::{Cell, Color, Screen};
+
+const CELL: (usize, usize) = (9, 17);
+
+#[cfg(unix)]
+fn main() {
+    use support::sandbox::Sandbox;
+    use support::terminal::Terminal;
+
+    let mut sandbox = Sandbox::bare();
+    sandbox.set("COLORTERM", "truecolor");
+    let mut terminal = Terminal::open(&sandbox, "demo --theme dark", (132, 36));
+    terminal.sees("Your turn").press("c").sees("2 of 3 judges");
+    std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/cockpit.svg"), svg(&terminal.screen()))
+        .unwrap();
+}
+
+#[cfg(not(unix))]
+fn main() {
+    panic!("This needs a Unix pty.");
+}
+
+/// The ink, the paper and the weight.
+fn look(cell: &Cell) -> (String, String, &'static str) {
+    let [ink, paper] = [cell.fgcolor(), cell.bgcolor()].map(|colour| match colour {
+        Color::Rgb(red, green, blue) => format!("#{red:02x}{green:02x}{blue:02x}"),
+        other => panic!("the dark theme left a cell {other:?}"),
+    });
+    let weight = if cell.bold() { r#" font-weight="bold""# } else { "" };
+    if cell.inverse() { (paper, ink, weight) } else { (ink, paper, weight) }
+}
+
+fn svg(screen: &Screen) -> String {
+    let cells = |row| (0..).map_while(move |column| screen.cell(row, column)).collect::<Vec<_>>();
+    let rows: Vec<_> = (0..).map(cells).take_while(|row| !row.is_empty()).collect();
+    let (background, (cell_width, cell_height)) = (look(rows[0][0]).1, CELL);
+    let mut shapes = String::new();
+    for (row, y) in rows.iter().zip((0..).step_by(cell_height)) {
+        let mut x = 0;
+        for run in row.chunk_by(|a, b| look(a) == look(b)) {
+            let ((ink, paper, weight), width) = (look(run[0]), run.len() * cell_width);
+            if paper != background {
+                shapes += &format!(
+                    r#"<rect x="{x}" y="{y}" width="{width}" height="{cell_height}" fill="{paper}"/>"#
+                );
+            }
+            let text: String =
+                run.iter().map(|cell| if cell.has_contents() { cell.contents() } else { " " }).collect();
+            if !text.trim().is_empty() {
+                let (text, baseline) =
+                    (text.replace('&', "&amp;").replace('<', "&lt;").replace(' ', "\u{a0}"), y + 13);
+                shapes += &format!(
+                    r#"<text x="{x}" y="{baseline}" textLength="{width}" fill="{ink}"{weight}>{text}</text>"#
+                );
+            }
+            x += width;
+        }
+        shapes.push('\n');
+    }
+    let (width, height) = (rows[0].len() * cell_width + 24, rows.len() * cell_height + 24);
+    format!(
+        r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="-12 -12 {width} {height}" font-size="15" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace">
+<rect x="-12" y="-12" width="{width}" height="{height}" rx="10" fill="{background}"/>
+{shapes}</svg>
+"#
+    )
+}
