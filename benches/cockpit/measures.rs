@@ -26,21 +26,21 @@ pub(crate) fn all() {
     long_run();
 }
 
-fn reviewed() -> Sandbox {
+fn reviewed() -> (Sandbox, Mock) {
     let mock = Mock::start(Reply::realistic);
     let sandbox = Sandbox::new(&mock);
     sandbox.review(ANTHROPIC).exits(0);
-    sandbox
+    (sandbox, mock)
 }
 
 /// The median of fifteen starts.
 fn opening(sandbox: &Sandbox, line: &str, text: &str) -> String {
     let is_shown = |terminal: &Terminal| terminal.whole_frame().is_some_and(|frame| frame.contains(text));
-    percentile(&mut [(); 15].map(|()| time(|| Terminal::open(sandbox, line, SIZE), is_shown).0), 50)
+    percentile(&mut [(); 15].map(|()| time(|| Terminal::open(sandbox, line, SIZE), is_shown)), 50)
 }
 
 fn first_frame() {
-    let sandbox = reviewed();
+    let (sandbox, _mock) = reviewed();
     println!("First frame: {}", opening(&sandbox, &format!("brief.md {ANTHROPIC}"), "Before you start"));
     let run = sandbox.runs().remove(0);
     for number in 1..1_000 {
@@ -114,10 +114,10 @@ fn key_to_screen() {
         while started.elapsed() < Duration::from_secs(8) {
             // A new theme repaints every cell, and names itself in the last row.
             let is_new = |row: &String| row.contains("Theme") && Some(row) != shown.as_ref();
-            times.push(
-                time(|| &*terminal.press("t"), |terminal| last_row(terminal).is_some_and(|row| is_new(&row)))
-                    .0,
-            );
+            times.push(time(
+                || &*terminal.press("t"),
+                |terminal| last_row(terminal).is_some_and(|row| is_new(&row)),
+            ));
             shown = std::iter::repeat_with(|| last_row(terminal)).flatten().next();
             sleep(Duration::from_millis(fastrand::u64(5..25)));
         }
@@ -154,7 +154,7 @@ fn lengthen(sandbox: &Sandbox, lines: usize, ends_in_first_call: bool) -> usize 
 }
 
 fn frame(name: &str, bytes: usize) {
-    let sandbox = reviewed();
+    let (sandbox, _mock) = reviewed();
     lengthen(&sandbox, bytes / 32, true);
     let mut terminal = Terminal::open(&sandbox, "replay last", SIZE);
     terminal.sees("replay").press(END).sees("■ replay").sees("stored");
@@ -166,7 +166,7 @@ fn frame(name: &str, bytes: usize) {
 }
 
 fn long_run() {
-    let sandbox = reviewed();
+    let (sandbox, _mock) = reviewed();
     let events = lengthen(&sandbox, 100_000 / 13, false);
     println!("Open a run of {events} events: {}", opening(&sandbox, "replay last", "replay"));
     let mut terminal = Terminal::open(&sandbox, "replay last", SIZE);

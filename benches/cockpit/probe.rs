@@ -1,24 +1,33 @@
 //! Timing what a terminal shows, and reading what the kernel has counted for its process.
 
+use std::borrow::Borrow;
 use std::fs;
 use std::time::{Duration, Instant};
 
 use crate::support::terminal::Terminal;
 
 /// How long `act` and the wait for `is_done` take together.
-pub(crate) fn time<T>(act: impl FnOnce() -> T, is_done: impl Fn(&T) -> bool) -> (Duration, T) {
+pub(crate) fn time<T: Borrow<Terminal>>(
+    act: impl FnOnce() -> T,
+    is_done: impl Fn(&Terminal) -> bool,
+) -> Duration {
     let (started, subject) = (Instant::now(), act());
-    while !is_done(&subject) {
-        assert!(started.elapsed() < Duration::from_secs(30), "the screen never answered");
+    let terminal = subject.borrow();
+    while !is_done(terminal) {
+        assert!(
+            started.elapsed() < Duration::from_secs(30),
+            "no answer on:\n{}",
+            terminal.screen().contents()
+        );
         std::thread::sleep(Duration::from_micros(100));
     }
-    (started.elapsed(), subject)
+    started.elapsed()
 }
 
 /// From a key to the end of its frame, on a screen that draws for no other reason.
 pub(crate) fn time_frame(terminal: &mut Terminal, key: &str) -> Duration {
     let before = terminal.frame_end();
-    time(|| &*terminal.press(key), |terminal| terminal.frame_end() > before).0
+    time(|| &*terminal.press(key), |terminal| terminal.frame_end() > before)
 }
 
 /// In milliseconds.
