@@ -6,6 +6,7 @@ use std::str::FromStr;
 use clap::{Args, Parser, Subcommand};
 
 use super::plan_args::PlanArgs;
+use super::serve::{CardArgs, DeskArgs, ServeArgs};
 use crate::config::{ConfigError, Host, Layer, Settings};
 use crate::report::Grouping;
 use crate::review::{Attack, FindingId, Intervention, Side};
@@ -82,6 +83,12 @@ pub(super) enum Command {
     },
     /// Write a run's decision as an ADR, a web page, Markdown or JSON
     Export(ExportArgs),
+    /// Take reviews from other agents and pipelines, over A2A
+    Serve(ServeArgs),
+    /// Print the A2A agent card, without starting a server
+    A2aCard(CardArgs),
+    /// Offer reviews to a coding agent, over MCP on the standard streams
+    Mcp(DeskArgs),
     /// Find the backends on this machine and choose models, then save the choice or run it
     Init {
         /// The design document, if you may want to run at once
@@ -222,8 +229,8 @@ pub(super) struct ResumeArgs {
     #[arg(long, value_name = "ID=TEXT", value_parser = pair::<FindingId, String>)]
     edit: Vec<(FindingId, String)>,
     /// Add a finding against proposal a or b
-    #[arg(long, value_name = "a=TEXT", value_parser = pair::<Target, String>)]
-    add: Vec<(Target, String)>,
+    #[arg(long, value_name = "a=TEXT", value_parser = pair::<Side, String>)]
+    add: Vec<(Side, String)>,
     #[command(flatten)]
     pub(super) flow: FlowArgs,
     #[command(flatten)]
@@ -245,21 +252,8 @@ impl ResumeArgs {
         let additions = self
             .add
             .iter()
-            .map(|(Target(target), text)| Intervention::Add { attack: Attack::by_human(*target, text) });
+            .map(|(target, text)| Intervention::Add { attack: Attack::by_human(*target, text) });
         vetoes.chain(edits).chain(additions).collect()
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Target(Side);
-
-impl FromStr for Target {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let named =
-            |side: &Side| side.to_string().eq_ignore_ascii_case(text.trim_start_matches("architect_"));
-        Side::BOTH.into_iter().find(named).map(Self).ok_or("expected a or b before the =")
     }
 }
 

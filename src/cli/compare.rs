@@ -8,12 +8,12 @@ use super::args::RunsArgs;
 use super::{Exit, console, signals};
 use crate::config::Host;
 use crate::report;
-use crate::store::{Index, RunFolder};
+use crate::store::RunFolder;
 use crate::text::{clip, one_line};
 use crate::tui::Cockpit;
 
 pub(super) async fn compare(host: &Host, runs: &[PathBuf], json: bool, place: &RunsArgs) -> Result<Exit> {
-    let (index, runs_dir) = (Index::in_folder(host.data_dir.as_deref()), place.runs_dir(host)?);
+    let (index, runs_dir) = (host.index(), place.runs_dir(host)?);
     let read = |run: &PathBuf| {
         RunFolder::read(index.find(run, &runs_dir)?).map(|(folder, state, _)| (folder.name(), state))
     };

@@ -10,11 +10,11 @@ use super::{Exit, console};
 use crate::config::{ConfigError, Host};
 use crate::report;
 use crate::run::{RunState, Status};
-use crate::store::{self, Index, RunFolder};
+use crate::store::{self, RunFolder};
 use crate::tools::Repo;
 
 pub(super) fn export(host: &Host, args: &ExportArgs) -> Result<Exit> {
-    let run = Index::in_folder(host.data_dir.as_deref()).find(&args.run, &args.place.runs_dir(host)?)?;
+    let run = host.index().find(&args.run, &args.place.runs_dir(host)?)?;
     let (folder, state, _) = RunFolder::read(run)?;
     let Some(verdict) = state.verdict.as_ref().filter(|_| state.status == Status::Completed) else {
         return Err(ConfigError::Invalid("this run has no decision to export; resume it first".into()).into());
@@ -46,8 +46,7 @@ pub(super) fn export(host: &Host, args: &ExportArgs) -> Result<Exit> {
 
 /// The repository that was reviewed, if the run is the user's own; or else the one that they are in.
 pub(super) fn adr_root(host: &Host, state: &RunState, folder: &RunFolder) -> PathBuf {
-    let is_own = !state.plan.scripted
-        && Index::in_folder(host.data_dir.as_deref()).owns(folder.path(), state.started_at);
+    let is_own = !state.plan.scripted && host.index().owns(folder.path(), state.started_at);
     let start =
         state.plan.repo.as_deref().filter(|repo| is_own && repo.is_dir()).unwrap_or(&host.working_dir);
     let root = Repo::around(start).unwrap_or(start);

@@ -5,16 +5,15 @@ use color_eyre::Result;
 use super::Exit;
 use super::args::ResumeArgs;
 use super::front::{Front, Style};
-use super::replan::{self, Purpose, Replan};
+use super::replan::{Purpose, Replan};
 use crate::config::{ConfigError, Host};
 use crate::engine::Engine;
 use crate::run::{Command, Event, Fold, Record, RunState};
-use crate::store::{Index, RunFolder};
+use crate::store::RunFolder;
 
 pub(super) async fn fork(host: &Host, args: &ResumeArgs) -> Result<Exit> {
     let style = Style::Cockpit.possible_with(args.flow);
-    let (index, runs_dir) =
-        (Index::in_folder(host.data_dir.as_deref()), args.plan.settings(host)?.runs_dir());
+    let (index, runs_dir) = (host.index(), args.plan.settings(host)?.runs_dir());
     let (parent, state, records) = RunFolder::read(index.find(&args.run, &runs_dir)?)?;
     if !state.can_fork() {
         return Err(ConfigError::Invalid(
@@ -48,11 +47,11 @@ pub(super) async fn fork(host: &Host, args: &ResumeArgs) -> Result<Exit> {
     events
         .iter()
         .for_each(|event| inherited.apply(&Record { seq: 0, at: state.started_at, event: event.clone() }));
-    replan::rehearse(inherited, &commands)?;
+    inherited.rehearse(&commands)?;
 
     let (folder, journal) = RunFolder::create(&runs_dir, plan)?;
     events.into_iter().try_for_each(|event| journal.record(event))?;
-    front.enlist(&folder, &journal);
+    index.enlist(&folder, &journal);
     let engine = Engine::new(folder, journal, resources, front.stop_token());
     let (handle, seen) = (engine.handle(), engine.handle().last_seq());
     commands.into_iter().try_for_each(|command| handle.send(command))?;

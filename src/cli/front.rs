@@ -13,7 +13,7 @@ use crate::config::{ConfigError, Host, Settings};
 use crate::engine::{Engine, Handle, Resources};
 use crate::report::{self, Decision};
 use crate::run::{Plan, RunState, Status};
-use crate::store::{Index, Journal, RunFolder};
+use crate::store::RunFolder;
 use crate::text;
 use crate::tui::{Cockpit, Stay};
 
@@ -79,17 +79,9 @@ impl<'a> Front<'a> {
             warn_of_fit(&plan);
         }
         let (folder, journal) = RunFolder::create(&settings.runs_dir(), plan)?;
-        self.enlist(&folder, &journal);
+        self.host.index().enlist(&folder, &journal);
         let engine = Engine::new(folder, journal, resources, self.stop_token());
         self.attend(engine, 0).await
-    }
-
-    /// Adds a new run to the user's index.
-    pub(super) fn enlist(&self, folder: &RunFolder, journal: &Journal<RunState>) {
-        let started_at = journal.read(|state| state.started_at);
-        if let Err(error) = Index::in_folder(self.host.data_dir.as_deref()).add(folder.path(), started_at) {
-            tracing::warn!(%error, "the run is not in the index");
-        }
     }
 
     /// Runs `engine` to its end. The user has already `seen` so many of its events.
@@ -156,7 +148,7 @@ pub(super) fn print_ending(state: &RunState, folder: &Path, style: Style, flow: 
             ));
         }
         (None, Style::Headless) if state.status == Status::Paused => {
-            console::out(&format!("{}\n{}", findings(state), report::usage_table(state)));
+            console::out(&format!("{}\n{}", report::findings_at_pause(state), report::usage_table(state)));
         }
         (None, Style::Headless) => console::out(&report::usage_table(state)),
         (None, Style::Cockpit) => {}
@@ -193,16 +185,4 @@ pub(super) fn print_ending(state: &RunState, folder: &Path, style: Style, flow: 
     };
     console::err(&format!("{spent} {next}\n"));
     exit
-}
-
-fn findings(state: &RunState) -> String {
-    let proposals = state.sides().into_iter().filter_map(|side| {
-        Some(format!("Proposal {side}: {}\n", text::one_line(&state.proposal(side)?.title)))
-    });
-    let findings = state.findings.surviving().map(|finding| {
-        let (attack, wording) = (&finding.attack, text::one_line(&finding.attack.wording.to_string()));
-        format!("\n{} {} → {}\n  {wording}\n", finding.id, attack.severity, attack.target)
-    });
-    let warnings = state.comparison_warnings().into_iter().map(|warning| format!("! {warning}\n"));
-    proposals.chain(warnings).chain(findings).collect()
 }

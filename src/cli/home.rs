@@ -7,7 +7,7 @@ use super::front::Style;
 use super::{Exit, console, demo, init, replay, review, signals};
 use crate::config::{ConfigError, Host};
 use crate::report;
-use crate::store::{Index, RunFolder};
+use crate::store::RunFolder;
 use crate::tui::{AfterReplay, Cockpit, Errand, Home, Opening};
 
 pub(super) async fn home(host: &Host, args: &ReviewArgs) -> Result<Exit> {
@@ -15,7 +15,7 @@ pub(super) async fn home(host: &Host, args: &ReviewArgs) -> Result<Exit> {
         let message = "no brief was given; run `archmesh-tui BRIEF`, or see `archmesh-tui --help`";
         return Err(ConfigError::Invalid(message.into()).into());
     }
-    let runs = Index::in_folder(host.data_dir.as_deref()).list(&args.plan.settings(host)?.runs_dir());
+    let runs = host.index().list(&args.plan.settings(host)?.runs_dir());
     let (mut home, mut cockpit) =
         (Home::new(runs, &host.working_dir), Cockpit::open(host, signals::listen()?)?);
     let errand = loop {

@@ -20,6 +20,7 @@ mod replay;
 mod resume;
 mod review;
 mod runs;
+mod serve;
 mod signals;
 
 use std::process::ExitCode;
@@ -61,8 +62,12 @@ fn start(cli: Cli) -> Result<Exit> {
     cli.env_file.iter().try_for_each(|file| host.trust_env_file(file))?;
     (host.theme, host.no_mouse) = (cli.theme, cli.no_mouse);
     let _log = diagnostics::log_to_file(&host);
-    // The engine has a thread to itself, so a slow terminal or pipe cannot stall a paid stream.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if !matches!(cli.command, Some(Command::Serve(_))) {
+        // One run has a thread to itself, so a slow terminal or pipe cannot stall a paid stream.
+        runtime.worker_threads(1);
+    }
+    let runtime = runtime.enable_all().build()?;
     let exit = runtime.block_on(async {
         signals::forward_suspend()?;
         match (cli.command, cli.brief) {
@@ -84,6 +89,9 @@ fn start(cli: Cli) -> Result<Exit> {
                 compare::compare(&host, &runs, json, &place).await
             }
             (Some(Command::Export(args)), _) => export::export(&host, &args),
+            (Some(Command::Serve(args)), _) => serve::serve(&host, &args).await,
+            (Some(Command::A2aCard(args)), _) => serve::card(&args),
+            (Some(Command::Mcp(args)), _) => serve::mcp(&host, &args).await,
             (Some(Command::Models(args)), _) => models::models(&host, &args).await,
             (Some(Command::Config(args)), _) => config::config(&host, &args).await,
         }

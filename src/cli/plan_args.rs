@@ -6,8 +6,9 @@ use clap::Args;
 
 use super::args::pair;
 use crate::budget::Usd;
-use crate::config::{ConfigError, Host, Judges, Layer, RoleKey, Settings, Weight};
+use crate::config::{ConfigError, Host, Judges, Layer, RepoChoice, RoleKey, Settings, Weight};
 use crate::review::{Policy, Role, Side, Topology};
+use crate::tools::Repo;
 
 const SEATS: &str = "Each seat";
 
@@ -116,6 +117,14 @@ pub(super) struct PlanArgs {
 impl PlanArgs {
     pub(super) fn settings(&self, host: &Host) -> Result<Settings, ConfigError> {
         Settings::load(host, self.layer(), self.config.as_deref())
+    }
+
+    pub(super) fn repo<'a>(&self, host: &'a Host) -> RepoChoice<'a> {
+        if self.no_repo {
+            RepoChoice::Nothing
+        } else {
+            RepoChoice::SettingsOr(Repo::around(&host.working_dir))
+        }
     }
 
     pub(super) fn layer(&self) -> Layer {

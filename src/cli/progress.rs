@@ -9,11 +9,10 @@ use indicatif::{MultiProgress, ProgressBar};
 use super::console;
 use crate::budget::CallId;
 use crate::engine::{Follower, Handle};
-use crate::report::SCRIPTED_NOTICE;
-use crate::review::{Answer, Side};
-use crate::run::{Call, CallEvent, Event, RunState};
+use crate::report::{News, SCRIPTED_NOTICE, Topic};
+use crate::run::Event;
 use crate::store::StoreError;
-use crate::text::{counted, listed, one_line, rounded, thousands};
+use crate::text::thousands;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Halt {
@@ -55,7 +54,7 @@ impl Progress {
                     self.display.suspend(|| console::json_line(&record));
                 }
                 self.spin(&record.event);
-                if let Some(line) = describe(&self.run.state, &record.event) {
+                if let Some(line) = News::of(&self.run.state, &record.event).and_then(line) {
                     self.display.suspend(|| console::err(&format!("{line}\n")));
                 }
                 if record.event == Event::Paused {
@@ -94,41 +93,13 @@ impl Progress {
     }
 }
 
-fn describe(state: &RunState, event: &Event) -> Option<String> {
-    let call = state.calls.get(event.call()?.0)?;
-    let line = |mark: char, text: &str| Some(format!("  {mark} {:18} {}", call.task, one_line(text)));
-    match event {
-        Event::CallOpened { task, .. } => {
-            let previous = call.id.0.checked_sub(1).map(|index| &state.calls[index]);
-            let continues = previous.is_some_and(|previous| {
-                previous.task.step() == task.step() && state.is_current_attempt(previous)
-            });
-            (!continues).then(|| format!("Round {}: {}", task.step().round(), task.step()))
-        }
-        Event::Answered { answer, .. } => line('✓', &gist(state, call, answer)),
-        Event::Call(CallEvent::Skipped { skip, .. }) => line('⚠', &format!("skipped: {}", skip.message)),
-        Event::Call(CallEvent::Warned { message, .. }) => line('⚠', message),
-        Event::Call(CallEvent::Noted { message: text, .. } | CallEvent::ToolUsed { summary: text, .. }) => {
-            line('·', text)
-        }
-        _ => None,
-    }
-}
-
-fn gist(state: &RunState, call: &Call, answer: &Answer) -> String {
-    match answer {
-        Answer::Proposal(proposal) => proposal.title.clone(),
-        Answer::Critique(critique) => counted(critique.findings.len(), "finding"),
-        Answer::Rebuttal(rebuttal) if call.task.role().side().is_some() => {
-            format!(
-                "{}, {}",
-                counted(rebuttal.responses.len(), "answer"),
-                counted(rebuttal.objections.len(), "objection")
-            )
-        }
-        Answer::Rebuttal(rebuttal) => format!("{} pressed", counted(rebuttal.presses.len(), "finding")),
-        Answer::Scores(scores) => listed(Side::BOTH.into_iter().filter_map(|side| {
-            Some(format!("{side} {}", rounded(scores.total(side, &state.plan.rubric)?, 2)))
-        })),
-    }
+fn line(News { topic, task, text }: News) -> Option<String> {
+    let mark = match topic {
+        Topic::Round => return Some(text),
+        Topic::Answered => '✓',
+        Topic::Skipped | Topic::Warned => '⚠',
+        Topic::Noted => '·',
+        Topic::Spent => return None,
+    };
+    Some(format!("  {mark} {task:18} {text}"))
 }

@@ -1,7 +1,6 @@
 //! What `resume` and `fork` share: a frozen plan with this command's flags over it.
 
 use color_eyre::Result;
-use jiff::Timestamp;
 
 use super::args::ResumeArgs;
 use super::front::Style;
@@ -9,7 +8,7 @@ use super::{console, demo};
 use crate::backend::DemoRepo;
 use crate::config::{Host, Layer, RepoChoice, Settings};
 use crate::engine::Resources;
-use crate::run::{Command, Fold, Plan, Record, Refusal, RunState};
+use crate::run::{Plan, RunState};
 use crate::tools::Repo;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,13 +80,4 @@ impl Replan<'_> {
             settings.resuming(frozen)
         })
     }
-}
-
-/// Finds any command that would be refused, before the first is carried out.
-pub(super) fn rehearse(mut state: RunState, commands: &[Command]) -> Result<(), Refusal> {
-    commands.iter().try_for_each(|command| {
-        let event = state.admit(command.clone())?;
-        state.apply(&Record { seq: 0, at: Timestamp::UNIX_EPOCH, event });
-        Ok(())
-    })
 }

@@ -8,11 +8,11 @@ use super::args::{FlowArgs, ResumeArgs, RunsArgs};
 use super::front::{self, Style};
 use super::{Exit, console, export, fork, resume, signals};
 use crate::config::Host;
-use crate::store::{Index, RunFolder};
+use crate::store::RunFolder;
 use crate::tui::{AfterReplay, Cockpit, Opening, Player};
 
 pub(super) async fn replay(host: &Host, run: &Path, place: &RunsArgs) -> Result<Exit> {
-    let path = Index::in_folder(host.data_dir.as_deref()).find(run, &place.runs_dir(host)?)?;
+    let path = host.index().find(run, &place.runs_dir(host)?)?;
     if !console::is_terminal() {
         let (folder, state, _) = RunFolder::read(path)?;
         front::print_ending(&state, folder.path(), Style::Headless, FlowArgs::default());

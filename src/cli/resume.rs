@@ -4,16 +4,16 @@ use color_eyre::Result;
 
 use super::args::ResumeArgs;
 use super::front::{self, Front, Style};
-use super::replan::{self, Purpose, Replan};
+use super::replan::{Purpose, Replan};
 use super::{Exit, console};
 use crate::config::{ConfigError, Host};
 use crate::engine::{Engine, Resources};
 use crate::run::{Command, RunState, Status};
-use crate::store::{Index, RunFolder};
+use crate::store::RunFolder;
 
 pub(super) async fn resume(host: &Host, args: &ResumeArgs) -> Result<Exit> {
     let style = Style::Cockpit.possible_with(args.flow);
-    let index = Index::in_folder(host.data_dir.as_deref());
+    let index = host.index();
     let (folder, journal) = RunFolder::open(index.find(&args.run, &args.plan.settings(host)?.runs_dir())?)?;
     let state = journal.read(RunState::clone);
     let flags = args.plan.layer();
@@ -28,7 +28,7 @@ pub(super) async fn resume(host: &Host, args: &ResumeArgs) -> Result<Exit> {
     if state.status == Status::Paused && (style == Style::Headless || !commands.is_empty()) {
         commands.push(Command::Continue);
     }
-    replan::rehearse(state.clone(), &commands)?;
+    state.clone().rehearse(&commands)?;
     let front = Front::new(host, style, args.flow)?;
     if state.status == Status::Completed {
         folder.publish(&journal)?;

@@ -7,9 +7,8 @@ use color_eyre::Result;
 use super::args::ReviewArgs;
 use super::front::{self, Front, Style};
 use super::{Exit, dry_run, init};
-use crate::config::{self, Host, RepoChoice, Settings};
+use crate::config::{self, Host, Settings};
 use crate::run::Brief;
-use crate::tools::Repo;
 
 pub(super) async fn review(host: &Host, path: &Path, args: &ReviewArgs, wanted: Style) -> Result<Exit> {
     let style = wanted.possible_with(args.flow);
@@ -32,12 +31,7 @@ pub(super) async fn start(
     if front.asking(settings.learn_prices()).await.transpose()?.is_none() {
         return Ok(Exit::Interrupted);
     }
-    let repo = if args.plan.no_repo {
-        RepoChoice::Nothing
-    } else {
-        RepoChoice::SettingsOr(Repo::around(&host.working_dir))
-    };
-    let mut plan = settings.plan(brief, repo)?;
+    let mut plan = settings.plan(brief, args.plan.repo(host))?;
     plan.pause = style.pauses(args.flow);
     if args.plan.fit_caps {
         plan.fit_caps();
@@ -49,8 +43,7 @@ pub(super) async fn start(
     if !front.shows_preflight() {
         front::refuse_misfit(&plan)?;
     }
-    let roles: Vec<_> = plan.seats.keys().copied().collect();
-    let Some(warnings) = front.asking(settings.check_seats(&plan, &roles)).await else {
+    let Some(warnings) = front.asking(settings.check_seats(&plan, &plan.roles())).await else {
         return Ok(Exit::Interrupted);
     };
     settings.warnings.extend(warnings?);

@@ -8,13 +8,13 @@ use super::{Exit, console};
 use crate::budget::Usd;
 use crate::config::Host;
 use crate::report::{self, Grouping, Total};
-use crate::store::{Index, Listed};
+use crate::store::Listed;
 use crate::text::{clip, counted, one_line};
 
 const BAR_WIDTH: u8 = 32;
 
 pub(super) fn listed(host: &Host, place: &RunsArgs) -> Result<Vec<Listed>> {
-    Ok(Index::in_folder(host.data_dir.as_deref()).list(&place.runs_dir(host)?))
+    Ok(host.index().list(&place.runs_dir(host)?))
 }
 
 pub(super) fn runs(host: &Host, json: bool, place: &RunsArgs) -> Result<Exit> {

@@ -48,6 +48,7 @@ impl Settings {
             _ => None,
         };
         let mut environment = host.variables.clone();
+        environment.remove(super::TOKEN_VARIABLE);
         environment.insert("PATH".into(), host.search_path());
         let own_login = self.backend_setting(name, |table| table.own_login) == Some(true);
         let upstream = match provider {

@@ -18,16 +18,21 @@ impl Settings {
             .as_ref()
             .map_or_else(|| in_front_matter(&brief.text), |plan| Ok(plan.constraints.clone()))?;
         let set = self.fresh_layers().iter().rev().flat_map(|layer| layer.must.clone());
-        let mut constraints = Vec::new();
-        for constraint in given.into_iter().chain(set).map(|text| one_line(&text)) {
-            if !(1..=MAX_BYTES).contains(&constraint.len()) {
-                return Err(ConfigError::Invalid(format!(
-                    "a hard constraint must have 1 to {MAX_BYTES} bytes; say each in a sentence"
-                )));
-            }
-            if !constraints.contains(&constraint) {
-                constraints.push(constraint);
-            }
+        checked(given.into_iter().chain(set))
+    }
+}
+
+/// Each on one line, and once.
+pub(super) fn checked(stated: impl Iterator<Item = String>) -> Result<Vec<String>, ConfigError> {
+    let mut constraints = Vec::new();
+    for constraint in stated.map(|text| one_line(&text)) {
+        if !(1..=MAX_BYTES).contains(&constraint.len()) {
+            return Err(ConfigError::Invalid(format!(
+                "a hard constraint must have 1 to {MAX_BYTES} bytes; say each in a sentence"
+            )));
+        }
+        if !constraints.contains(&constraint) {
+            constraints.push(constraint);
         }
         if constraints.len() > Plan::MAX_CONSTRAINTS {
             let most = Plan::MAX_CONSTRAINTS;
@@ -35,8 +40,8 @@ impl Settings {
                 "a review takes at most {most} hard constraints; keep those that would rule a design out"
             )));
         }
-        Ok(constraints)
     }
+    Ok(constraints)
 }
 
 fn events(text: &str) -> Parser<'_> {
@@ -44,7 +49,7 @@ fn events(text: &str) -> Parser<'_> {
 }
 
 /// Front matter is often another tool's, so a fault in it matters only if it holds a key of ours.
-fn in_front_matter(text: &str) -> Result<Vec<String>, ConfigError> {
+pub(super) fn in_front_matter(text: &str) -> Result<Vec<String>, ConfigError> {
     let mut events = events(text);
     if !matches!(events.next(), Some(Event::Start(Tag::MetadataBlock(_)))) {
         return Ok(Vec::new());

@@ -10,6 +10,7 @@ use super::layer::{Layer, Source};
 use super::{ConfigError, Host, sources};
 use crate::review::Topology;
 
+pub(crate) const TOKEN_VARIABLE: &str = "ARCHMESH_TOKEN";
 const BUDGET: &str = "ARCHMESH_BUDGET_LIMIT";
 const TOPOLOGY: &str = "ARCHMESH_DEFAULT_TOPOLOGY";
 

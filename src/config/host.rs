@@ -7,6 +7,8 @@ use std::path::PathBuf;
 
 use directories::ProjectDirs;
 
+use crate::store::Index;
+
 /// No `Debug`: the variables hold keys.
 #[derive(Clone, Default)]
 pub(crate) struct Host {
@@ -34,6 +36,10 @@ impl Host {
             data_dir: dirs.as_ref().map(|dirs| dirs.data_dir().to_owned()),
             ..Self::default()
         })
+    }
+
+    pub(crate) fn index(&self) -> Index {
+        Index::in_folder(self.data_dir.as_deref())
     }
 
     /// `PATH` without its relative entries, by which the repository could supply a program.

@@ -21,10 +21,12 @@ mod settings;
 mod skills;
 mod sources;
 mod survey;
+mod template;
 
 pub(crate) use brief::{brief_from, read_brief};
 pub(crate) use choices::Choices;
 pub(crate) use constraints::suggested_constraints;
+pub(crate) use environment::TOKEN_VARIABLE;
 pub(crate) use error::ConfigError;
 pub(crate) use host::Host;
 pub(crate) use layer::{Judges, Layer, RoleKey};
@@ -33,3 +35,4 @@ pub(crate) use rubric::Weight;
 pub(crate) use settings::{RepoChoice, Settings};
 pub(crate) use sources::read_text;
 pub(crate) use survey::{BackendState, Offer};
+pub(crate) use template::Template;

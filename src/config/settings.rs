@@ -183,11 +183,16 @@ impl Settings {
             .host
             .find_program("git")
             .map(|program| Git { program, home: self.host.variable("HOME").map(Into::into) });
-        Ok(Resources { connections, repo: open_repo(plan)?, git, connectors: connectors.collect() })
+        Ok(Resources {
+            connections: connections.into(),
+            repo: open_repo(plan)?,
+            git,
+            connectors: connectors.collect(),
+        })
     }
 
     pub(crate) fn demo_resources(plan: &Plan, demo: Demo) -> Result<Resources, ConfigError> {
-        let connections = [(Demo::NAME.to_owned(), Connection::new(Box::new(demo), 16))].into();
+        let connections = Arc::new([(Demo::NAME.to_owned(), Connection::new(Box::new(demo), 16))].into());
         Ok(Resources { connections, repo: open_repo(plan)?, ..Resources::default() })
     }
 

@@ -11,7 +11,7 @@ use crate::run::Plan;
 use crate::text;
 use crate::tools::Repo;
 
-const MAX_FILE_BYTES: u64 = 1 << 20;
+pub(super) const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub(crate) fn read_text(what: &'static str, path: &Path) -> Result<String, ConfigError> {
     let file =

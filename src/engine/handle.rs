@@ -6,7 +6,7 @@ use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
 use crate::budget::CallId;
-use crate::run::{Command, Event, Fold, Record, Refusal, RunState};
+use crate::run::{Command, Event, Fold, Record, Refusal, RunState, Status};
 use crate::store::{Feed, Journal, RunFolder, StoreError};
 
 #[derive(Clone)]
@@ -32,7 +32,16 @@ impl Handle {
     }
 
     pub(crate) fn state(&self) -> RunState {
-        self.journal.read(RunState::clone)
+        self.read(RunState::clone)
+    }
+
+    pub(crate) fn read<T>(&self, look: impl FnOnce(&RunState) -> T) -> T {
+        self.journal.read(look)
+    }
+
+    /// Returns once the run is at its pause.
+    pub(crate) async fn paused(&self) {
+        self.journal.wait_until(|state| state.status == Status::Paused).await;
     }
 
     /// The number of the last event so far.
@@ -47,7 +56,7 @@ impl Handle {
     }
 
     pub(crate) fn send(&self, command: Command) -> Result<(), CommandError> {
-        let is_last_word = matches!(command, Command::SignOff(_));
+        let is_last_word = matches!(command, Command::SignOff(_) | Command::Cancel);
         self.journal.record_if(|state| Ok::<_, CommandError>((state.admit(command)?, ())))?;
         // The engine, which keeps the files up to date, has ended by then.
         if is_last_word {
@@ -59,6 +68,11 @@ impl Handle {
     /// Ends one call. The run goes on without its answer.
     pub(crate) fn stop_call(&self, call: CallId) {
         let _ = self.stop_call.send(call);
+    }
+
+    /// Cancelled once the run is told to stop.
+    pub(crate) fn stop_token(&self) -> &CancellationToken {
+        &self.stop
     }
 
     /// Ends all spending at once. The run can be resumed.
@@ -78,6 +92,15 @@ impl Follower {
     /// Folds and returns the next event, if one is waiting.
     pub(crate) fn advance(&mut self) -> Result<Option<Record<Event>>, StoreError> {
         Ok(self.feed.try_next()?.inspect(|record| self.state.apply(record)))
+    }
+
+    /// Like [`Self::advance`], for a reader that keeps no transcripts.
+    pub(crate) fn skim(&mut self) -> Result<Option<Record<Event>>, StoreError> {
+        Ok(self.feed.try_next()?.inspect(|record| {
+            if !record.event.is_transcript() {
+                self.state.apply(record);
+            }
+        }))
     }
 
     /// Waits for an event. Returns `false` once the engine has ended and none is left.

@@ -6,8 +6,8 @@
 mod handle;
 mod material;
 mod prompt;
+mod resources;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -15,31 +15,14 @@ use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use handle::{CommandError, Follower, Handle};
+pub(crate) use resources::Resources;
 
-use crate::agent::{self, Connection, Job};
+use crate::agent::{self, Job};
 use crate::budget::{CallId, Usd};
 use crate::review::{Step, Task};
 use crate::run::{CallEvent, Event, Plan, RunState, SkipReason, Status};
 use crate::store::{Journal, RunFolder, StoreError};
-use crate::tools::{Connector, Git, Repo, Toolbox};
 use prompt::Prompt;
-
-/// What a plan's names stand for.
-#[derive(Default)]
-pub(crate) struct Resources {
-    /// One for each backend that a seat names.
-    pub(crate) connections: BTreeMap<String, Connection>,
-    pub(crate) repo: Option<Arc<Repo>>,
-    pub(crate) git: Option<Git>,
-    pub(crate) connectors: BTreeMap<String, Arc<Connector>>,
-}
-
-impl Resources {
-    fn toolbox(&self, plan: &Plan, task: Task) -> Toolbox {
-        let connectors = plan.connectors_for(task).filter_map(|name| self.connectors.get(name).cloned());
-        Toolbox::new(self.repo.clone().filter(|_| plan.reads_repo(task)), connectors.collect())
-    }
-}
 
 pub(crate) struct Engine {
     folder: Arc<RunFolder>,

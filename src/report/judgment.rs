@@ -7,7 +7,7 @@ use super::{Decision, grounds};
 use crate::review::{BySide, Firmness, Tally, Verdict};
 use crate::run::{FORMAT, RunState};
 
-pub(super) fn judgment(state: &RunState, verdict: &Verdict) -> Value {
+pub(crate) fn judgment(state: &RunState, verdict: &Verdict) -> Value {
     let (rubric, ballots, decision) = (&state.plan.rubric, state.ballots(), Decision::of(state, verdict));
     let (tally, firmness) = (Tally::of(rubric, &ballots), Firmness::of(rubric, &ballots));
     let criteria = rubric.criteria.iter().enumerate().map(|(index, criterion)| {

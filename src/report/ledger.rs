@@ -48,7 +48,7 @@ impl<'a> Fate<'a> {
         }
     }
 
-    pub(super) fn all(state: &'a RunState) -> impl Iterator<Item = Self> {
+    pub(crate) fn all(state: &'a RunState) -> impl Iterator<Item = Self> {
         state.findings.all().iter().map(|finding| Self::of(state, finding))
     }
 

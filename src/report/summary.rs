@@ -16,7 +16,7 @@ pub(crate) struct Summary {
     pub(crate) scripted: bool,
     pub(crate) forked_from: Option<String>,
     pub(crate) started_at: Timestamp,
-    updated_at: Timestamp,
+    pub(crate) updated_at: Timestamp,
     pub(crate) round: u8,
     outcome: Option<Outcome>,
     pub(crate) winner: Option<Side>,

@@ -15,6 +15,19 @@ pub(crate) enum Side {
     B,
 }
 
+impl std::str::FromStr for Side {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let named =
+            |side: &Self| side.to_string().eq_ignore_ascii_case(text.trim_start_matches("architect_"));
+        Self::BOTH
+            .into_iter()
+            .find(named)
+            .ok_or_else(|| "expected a or b, the proposal that it attacks".into())
+    }
+}
+
 impl Side {
     pub(crate) const BOTH: [Self; 2] = [Self::A, Self::B];
 

@@ -1,7 +1,7 @@
 //! What a human may ask of a run, and when it is refused.
 
 use super::needs::Need;
-use super::{Event, RunState, Status};
+use super::{Event, Fold, Record, RunState, Status};
 use crate::budget::Usd;
 use crate::review::{FindingId, Intervention, Side};
 use crate::review::{Outcome, SignOff};
@@ -17,6 +17,8 @@ pub(crate) enum Command {
     Undo,
     /// Ends the pause.
     Continue,
+    /// Gives the run up at its pause.
+    Cancel,
     Retry(Retry),
     SignOff(SignOff),
 }
@@ -74,6 +76,9 @@ impl RunState {
             Command::Continue => {
                 (self.status == Status::Paused).then_some(Event::Continued).ok_or(Refusal::NotPaused)
             }
+            Command::Cancel => {
+                (self.status == Status::Paused).then_some(Event::Canceled).ok_or(Refusal::NotPaused)
+            }
             Command::Retry(Retry { task, cap, .. }) => {
                 let is_open = self.retries().iter().any(|retry| retry.task == task);
                 is_open.then_some(Event::Retried { task, cap }).ok_or(Refusal::NothingToRetry)
@@ -82,6 +87,15 @@ impl RunState {
                 self.check_sign_off(&sign_off).map(|()| Event::SignedOff { sign_off })
             }
         }
+    }
+
+    /// Finds any command that would be refused, before the first is carried out.
+    pub(crate) fn rehearse(mut self, commands: &[Command]) -> Result<(), Refusal> {
+        commands.iter().try_for_each(|command| {
+            let event = self.admit(command.clone())?;
+            self.apply(&Record { seq: 0, at: self.updated_at, event });
+            Ok(())
+        })
     }
 
     /// What can be retried now, each with twice its cap, or what it needs, within the budget.

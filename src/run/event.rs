@@ -182,6 +182,14 @@ impl Event {
         }
     }
 
+    /// Whether it only adds to what a call has read or written.
+    pub(crate) fn is_transcript(&self) -> bool {
+        matches!(
+            self,
+            Self::Call(CallEvent::Prompted { .. } | CallEvent::Streamed { .. } | CallEvent::ToolUsed { .. })
+        )
+    }
+
     pub(super) fn call_mut(&mut self) -> Option<&mut CallId> {
         match self {
             Self::CallOpened { call, .. }

@@ -128,6 +128,10 @@ impl Plan {
         &self.seats[&role]
     }
 
+    pub(crate) fn roles(&self) -> Vec<Role> {
+        self.seats.keys().copied().collect()
+    }
+
     pub(crate) fn judges(&self) -> impl Iterator<Item = Role> {
         self.seats.keys().copied().filter(|role| role.is_judge())
     }

@@ -63,7 +63,12 @@ impl RunFolder {
         Ok((state, records, tail))
     }
 
-    pub(super) fn tail(&self) -> Result<Tail, StoreError> {
+    /// Whether a process has the run open for writing.
+    pub(crate) fn has_writer(&self) -> bool {
+        self.tail().is_ok_and(|tail| tail.has_writer())
+    }
+
+    fn tail(&self) -> Result<Tail, StoreError> {
         Ok(Tail::new(self.path.join(LOG), self.open_log(OpenOptions::new().read(true))?))
     }
 

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Listed;
-use super::{RunFolder, StoreError};
+use super::{Journal, Listed, RunFolder, StoreError};
+use crate::run::RunState;
 
 pub(crate) struct Index {
     /// `None` for a user without a home folder.
@@ -28,7 +28,14 @@ impl Index {
         Self { file: data_dir.map(|dir| dir.join("runs.jsonl")) }
     }
 
-    pub(crate) fn add(&self, run: &Path, started_at: Timestamp) -> io::Result<()> {
+    /// Adds a new run. A review can do without it.
+    pub(crate) fn enlist(&self, folder: &RunFolder, journal: &Journal<RunState>) {
+        if let Err(error) = self.add(folder.path(), journal.read(|state| state.started_at)) {
+            tracing::warn!(%error, "the run is not in the index");
+        }
+    }
+
+    fn add(&self, run: &Path, started_at: Timestamp) -> io::Result<()> {
         let Some(file) = &self.file else { return Ok(()) };
         file.parent().map(fs::create_dir_all).transpose()?;
         let line = serde_json::to_string(&Listing { path: run.canonicalize()?, started_at })? + "\n";

@@ -140,7 +140,7 @@ fn lock(file: &File, path: &Path) -> Result<(), StoreError> {
 }
 
 /// One write per line, so that a crash can tear only the last.
-fn write_line(file: &mut impl Write, record: &Record<impl serde::Serialize>) -> io::Result<()> {
+pub(super) fn write_line(file: &mut impl Write, record: &impl serde::Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(record)?;
     line.push(b'\n');
     file.write_all(&line)
@@ -167,7 +167,7 @@ fn fold<S: Fold>(file: &File, path: &Path) -> Result<(S, u64, u64), StoreError> 
     }
 }
 
-fn check_format(first_line: &[u8], path: &Path) -> Result<(), StoreError> {
+pub(super) fn check_format(first_line: &[u8], path: &Path) -> Result<(), StoreError> {
     #[derive(Deserialize)]
     struct Header {
         format: u32,

@@ -1,12 +1,14 @@
-//! What a run leaves on disk: its journal, the files derived from it, and the index of runs.
+//! What a run leaves on disk: its journal and the files derived from it. Also the index of runs,
+//! and the register of a server's tasks.
 //!
-//! The journal is the truth. Everything else here can be lost and written again.
+//! The journal is the truth of a run. Its other files can be lost and written again.
 
 mod export;
 mod feed;
 mod folder;
 mod index;
 mod journal;
+mod register;
 mod summary;
 mod tail;
 
@@ -19,6 +21,7 @@ pub(crate) use feed::Feed;
 pub(crate) use folder::RunFolder;
 pub(crate) use index::Index;
 pub(crate) use journal::Journal;
+pub(crate) use register::{Register, Ticket, Tickets};
 pub(crate) use summary::Listed;
 pub(crate) use tail::Tail;
 

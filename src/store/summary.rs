@@ -20,7 +20,7 @@ pub(crate) struct Listed {
 
 impl Listed {
     /// `None` for a folder that is gone or is not a run.
-    pub(super) fn at(path: PathBuf) -> Option<Self> {
+    pub(crate) fn at(path: PathBuf) -> Option<Self> {
         let stored = std::fs::read(path.join("state.json"))
             .ok()
             .and_then(|bytes| serde_json::from_slice::<Summary>(&bytes).ok());
@@ -29,7 +29,7 @@ impl Listed {
         }
         // The derived files of a run that is going, or was killed, are behind its log.
         let (folder, state, _) = RunFolder::read(path.clone()).ok()?;
-        let interrupted = state.status == Status::Running && !folder.tail().ok()?.has_writer();
+        let interrupted = state.status == Status::Running && !folder.has_writer();
         Some(Self { path, interrupted, summary: Summary::of(&state) })
     }
 

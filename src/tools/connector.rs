@@ -30,6 +30,7 @@ const MAX_TOOLS: usize = 40;
 /// Providers allow 64, and an agent CLI adds a prefix of its own.
 const MAX_NAME_BYTES: usize = 48;
 
+#[derive(Clone)]
 pub(crate) enum Transport {
     Stdio { program: PathBuf, args: Vec<String>, env: BTreeMap<String, String>, folder: PathBuf },
     Http(Url, HeaderMap),
@@ -37,6 +38,7 @@ pub(crate) enum Transport {
 }
 
 /// No `Debug`: the transport holds secrets.
+#[derive(Clone)]
 pub(crate) struct ConnectorSpec {
     pub(crate) name: String,
     pub(crate) transport: Transport,
@@ -62,6 +64,11 @@ struct Session {
 impl Connector {
     pub(crate) fn new(spec: ConnectorSpec) -> Self {
         Self { spec, session: OnceCell::new() }
+    }
+
+    /// The same server, not yet connected.
+    pub(crate) fn afresh(&self) -> Self {
+        Self::new(self.spec.clone())
     }
 
     /// Connects, once. Returns what the user should know about it.

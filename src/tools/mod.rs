@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 
 pub(crate) use child::{Child, Pipes, suspend};
 pub(crate) use connector::{Connector, ConnectorSpec, Transport};
-pub(crate) use network::{client_for, root_cause};
+pub(crate) use network::{client_for, is_loopback, root_cause};
 pub(crate) use repo::Repo;
 pub(crate) use revision::Git;
 pub(crate) use served::{ToolRequest, serve};

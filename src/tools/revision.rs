@@ -14,6 +14,7 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 const HARMLESS: [(&str, &str); 3] =
     [("core.fsmonitor", "false"), ("core.hooksPath", "/dev/null"), ("protocol.allow", "never")];
 
+#[derive(Clone)]
 pub(crate) struct Git {
     pub(crate) program: PathBuf,
     /// Where the user's own settings are, such as what they ignore.

@@ -1,6 +1,7 @@
-//! The real agent CLIs and the real MCP reference server, against a model server on loopback.
+//! The real agent CLIs, MCP's reference server, and the official A2A and MCP clients, against a model
+//! server on loopback.
 //!
-//! `cargo test --test agents` needs Linux and npm. It installs the versions in `package.json` under
+//! `cargo test --test agents` needs Linux, npm, Python and curl. It installs the versions in `package.json` under
 //! `target`, and gives them dummy logins.
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests may fail loudly")]
@@ -13,3 +14,4 @@ mod connectors;
 mod peers;
 mod policies;
 mod reviews;
+mod sdks;

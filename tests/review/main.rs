@@ -20,6 +20,10 @@ mod input;
 mod money;
 mod protocol;
 mod resume;
+#[cfg(unix)]
+mod served_limits;
+#[cfg(unix)]
+mod served_tasks;
 mod settings;
 #[cfg(unix)]
 mod setup;

@@ -2,7 +2,10 @@
 #![allow(dead_code, reason = "each suite uses a part of this")]
 
 pub(crate) mod mock;
+pub(crate) mod python;
 pub(crate) mod sandbox;
+#[cfg(unix)]
+pub(crate) mod server;
 #[cfg(unix)]
 pub(crate) mod terminal;
 

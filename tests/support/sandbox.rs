@@ -146,7 +146,8 @@ impl Sandbox {
     /// Oldest first.
     pub(crate) fn runs(&self) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.path("runs")).into_iter().flatten();
-        let mut runs: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        let mut runs: Vec<_> =
+            entries.map(|entry| entry.unwrap().path()).filter(|path| !path.ends_with(".tasks")).collect();
         runs.sort();
         runs
     }

@@ -1,0 +1,37 @@
+//! What a plan's names stand for.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::agent::Connection;
+use crate::review::Task;
+use crate::run::Plan;
+use crate::tools::{Connector, Git, Repo, Toolbox};
+
+#[derive(Default)]
+pub(crate) struct Resources {
+    /// One for each backend that a seat names.
+    pub(crate) connections: Arc<BTreeMap<String, Connection>>,
+    pub(crate) repo: Option<Arc<Repo>>,
+    pub(crate) git: Option<Git>,
+    pub(crate) connectors: BTreeMap<String, Arc<Connector>>,
+}
+
+impl Resources {
+    /// Runs share each backend's limit on calls at once, but not a connector's session.
+    pub(crate) fn for_another_run(&self) -> Self {
+        let afresh =
+            |(name, connector): (&String, &Arc<Connector>)| (name.clone(), Arc::new(connector.afresh()));
+        Self {
+            connections: Arc::clone(&self.connections),
+            repo: self.repo.clone(),
+            git: self.git.clone(),
+            connectors: self.connectors.iter().map(afresh).collect(),
+        }
+    }
+
+    pub(super) fn toolbox(&self, plan: &Plan, task: Task) -> Toolbox {
+        let connectors = plan.connectors_for(task).filter_map(|name| self.connectors.get(name).cloned());
+        Toolbox::new(self.repo.clone().filter(|_| plan.reads_repo(task)), connectors.collect())
+    }
+}

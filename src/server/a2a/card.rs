@@ -1,0 +1,60 @@
+//! One agent card that clients of every dialect accept. Each ignores the others' fields.
+
+use reqwest::Url;
+use serde_json::{Value, json};
+
+use super::gate::{Auth, KEY_HEADER};
+
+pub(crate) fn card(base_url: &Url, auth: Auth) -> Value {
+    let url = format!("{}/a2a", base_url.as_str().trim_end_matches('/'));
+    let interface = |version| json!({"url": url, "protocolBinding": "JSONRPC", "protocolVersion": version});
+    let mut card = json!({
+        "name": env!("CARGO_PKG_NAME"),
+        "description": "Architecture reviews by AI roles, under a USD cap that holds.",
+        "version": env!("CARGO_PKG_VERSION"),
+        "supportedInterfaces": [interface(a2a::VERSION), interface("0.3")],
+        "url": url,
+        "protocolVersion": "0.3.0",
+        "preferredTransport": "JSONRPC",
+        "capabilities": {"streaming": true, "pushNotifications": false},
+        "defaultInputModes": ["text/plain", "text/markdown", "application/json"],
+        "defaultOutputModes": ["text/markdown", "text/plain", "application/json"],
+        "skills": [{
+            "id": "architecture-review",
+            "name": "Architecture review",
+            "description": "Send a design brief as text. Two architects propose, a critic and an economist \
+                attack, and blind judges score a rubric. The artifacts are the decision, the judgment and the usage.",
+            "tags": ["architecture", "review", "design"],
+            "examples": ["Design a payment gateway for 200 orders a second, run by four engineers."],
+        }],
+        "authentication": {"schemes": []},
+    });
+    if let Some((name, scheme)) = scheme(auth) {
+        card["authentication"]["schemes"] = json!([name]);
+        card["securitySchemes"] = json!({name: scheme});
+        card["security"] = json!([{name: []}]);
+        card["securityRequirements"] = json!([{"schemes": {name: {"list": []}}}]);
+    }
+    card
+}
+
+/// In the shapes of both 0.3 and 1.0.
+fn scheme(auth: Auth) -> Option<(&'static str, Value)> {
+    Some(match auth {
+        Auth::None => return None,
+        Auth::Bearer => (
+            "bearer",
+            json!({"type": "http", "scheme": "bearer", "httpAuthSecurityScheme": {"scheme": "bearer"}}),
+        ),
+        Auth::ApiKey => {
+            let current = json!({"location": "header", "name": KEY_HEADER});
+            (
+                "api_key",
+                json!({"type": "apiKey", "in": "header", "name": KEY_HEADER, "apiKeySecurityScheme": current}),
+            )
+        }
+        Auth::Oauth2 => {
+            ("oauth2", json!({"type": "oauth2", "flows": {}, "oauth2SecurityScheme": {"flows": {}}}))
+        }
+    })
+}

@@ -1,0 +1,213 @@
+//! What each JSON-RPC method asks of the desk.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use a2a::{
+    A2AError, GetTaskRequest, ListTasksRequest, Message, PartContent, SendMessageRequest, TaskState,
+    error_code, methods,
+};
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use serde_json::{Map, Value, json};
+
+use super::dialect::Dialect;
+use super::task;
+use crate::server::Desk;
+use crate::server::denial::Denial;
+use crate::server::desk::Names;
+use crate::server::view::View;
+use crate::server::watch::Watch;
+use crate::text;
+
+const BUSY: i32 = -32050;
+const OVER_TOTAL_BUDGET: i32 = -32051;
+pub(super) const OWN_CODES: [i32; 2] = [BUSY, OVER_TOTAL_BUDGET];
+
+const MAX_ID_BYTES: usize = 128;
+
+pub(super) enum Outcome {
+    One(Value),
+    Many(BoxStream<'static, Value>),
+}
+
+pub(super) async fn dispatch(desk: &Arc<Desk>, method: &str, params: Value) -> Result<Outcome, A2AError> {
+    let dialect = match method {
+        "tasks/send" | "tasks/sendSubscribe" => Dialect::V0_1,
+        _ if method.contains('/') => Dialect::V0_3,
+        _ => Dialect::V1_0,
+    };
+    let id = |params| {
+        serde_json::from_value(params).map(|request: GetTaskRequest| request.id).map_err(Denial::from)
+    };
+    let shown = |view: View| dialect.about(&view.ticket).task(&task::task(view));
+    Ok(match method {
+        "tasks/send" | "message/send" | methods::SEND_MESSAGE => {
+            let request = dialect.read_send(params)?;
+            let waits =
+                request.configuration.as_ref().and_then(|chosen| chosen.return_immediately) != Some(true);
+            let watch = send(desk, dialect, request).await?;
+            let task = dialect.task(&task::task(if waits { watch.ending().await } else { watch.first }));
+            Outcome::One(if dialect == Dialect::V1_0 { json!({"task": task}) } else { task })
+        }
+        "tasks/sendSubscribe" | "message/stream" | methods::SEND_STREAMING_MESSAGE => {
+            stream(dialect, send(desk, dialect, dialect.read_send(params)?).await?)
+        }
+        "tasks/resubscribe" | methods::SUBSCRIBE_TO_TASK => {
+            let id = id(params)?;
+            let watch = desk.ask(move |desk| desk.watch(&id)).await?;
+            if dialect == Dialect::V1_0 && watch.first.stage.is_final() {
+                return Err(A2AError::unsupported_operation("the task has ended; use GetTask"));
+            }
+            stream(dialect.about(&watch.first.ticket), watch)
+        }
+        "tasks/get" | methods::GET_TASK => {
+            let id = id(params)?;
+            Outcome::One(shown(desk.ask(move |desk| desk.view(&id)).await?))
+        }
+        "tasks/cancel" | methods::CANCEL_TASK => Outcome::One(shown(desk.cancel(id(params)?).await?)),
+        "tasks/list" | methods::LIST_TASKS => {
+            let request = serde_json::from_value(params).map_err(Denial::from)?;
+            Outcome::One(desk.ask(move |desk| list(desk, dialect, request)).await?)
+        }
+        "agent/getAuthenticatedExtendedCard" | methods::GET_EXTENDED_AGENT_CARD => {
+            return Err(A2AError::extended_card_not_configured());
+        }
+        _ if method.starts_with("tasks/pushNotification") || methods::is_valid(method) => {
+            return Err(A2AError::push_notification_not_supported());
+        }
+        _ => return Err(A2AError::method_not_found(&text::clip(method, 80))),
+    })
+}
+
+fn stream(dialect: Dialect, watch: Watch) -> Outcome {
+    Outcome::Many(task::events(watch).map(move |(event, is_last)| dialect.event(&event, is_last)).boxed())
+}
+
+/// A message starts a task, or answers one. In 0.1 both carry an id, so its content must tell.
+async fn send(desk: &Arc<Desk>, dialect: Dialect, request: SendMessageRequest) -> Result<Watch, A2AError> {
+    if request.configuration.is_some_and(|chosen| chosen.task_push_notification_config.is_some()) {
+        return Err(A2AError::push_notification_not_supported());
+    }
+    let (text, mut data) = content(&request.message)?;
+    let Message { task_id, context_id, .. } = request.message;
+    let (id, context) = (name(task_id)?, name(context_id)?);
+    let says_continue =
+        text.trim().is_empty() && data.is_some() || text.trim().eq_ignore_ascii_case("continue");
+    let has = |keys: &[&str]| data.iter().flat_map(Map::keys).any(|key| keys.contains(&key.as_str()));
+    let answers = match dialect {
+        Dialect::V0_1 => !has(&["brief"]) && (says_continue || has(&["veto", "edit", "add"])),
+        _ => id.is_some(),
+    };
+    let invalid = |message: &str| Err(A2AError::invalid_params(message));
+    let watch = match id {
+        None if dialect == Dialect::V0_1 => {
+            return invalid("params.id is missing; choose an id for the task");
+        }
+        Some(id) if answers => {
+            desk.ask(move |desk| {
+                // Words such as "veto C1" must not pass for consent to go on.
+                if data.is_none() && !says_continue && desk.view(&id)?.stage.is_waiting() {
+                    let example =
+                        r#"{"veto": ["C1"], "edit": {"E1": "…"}, "add": [{"target": "a", "text": "…"}]}"#;
+                    return Err(Denial::Invalid(format!(
+                        "answer with the text `continue`, or a data part such as {example}"
+                    )));
+                }
+                desk.go_on(&id, serde_json::from_value(data.unwrap_or_default().into())?)
+            })
+            .await
+        }
+        id => {
+            let order = data.get_or_insert_default();
+            if order.contains_key("brief") && !text.is_empty() {
+                return invalid("give the brief once: in text parts, or as `brief` in a data part");
+            }
+            order.entry("brief").or_insert(text.into());
+            let order = serde_json::from_value(data.into()).map_err(Denial::from)?;
+            desk.ask(|desk| desk.submit(order, Names { id, context })).await
+        }
+    };
+    Ok(watch?)
+}
+
+/// The text of its text and file parts, and the fields of its data parts.
+fn content(message: &Message) -> Result<(String, Option<Map<String, Value>>), A2AError> {
+    let unsupported = |message: &str| A2AError::new(error_code::CONTENT_TYPE_NOT_SUPPORTED, message);
+    let (mut texts, mut data) = (Vec::new(), None::<Map<_, _>>);
+    for part in &message.parts {
+        match &part.content {
+            PartContent::Text(text) => texts.push(text.clone()),
+            PartContent::Raw(bytes) => {
+                texts.push(
+                    text::decode(bytes)
+                        .ok_or_else(|| unsupported("the file is not text; save it as UTF-8"))?,
+                );
+            }
+            PartContent::Data(Value::Object(fields)) => data.get_or_insert_default().extend(fields.clone()),
+            PartContent::Data(_) => return Err(unsupported("a data part must be an object")),
+            PartContent::Url(_) => {
+                return Err(unsupported("this server fetches no URL; send the file's content"));
+            }
+        }
+    }
+    Ok((texts.join("\n\n"), data))
+}
+
+/// No id is ever used as a path. One that looks like a path is refused all the same.
+fn name(id: Option<String>) -> Result<Option<String>, A2AError> {
+    let is_odd = |id: &str| {
+        id.len() > MAX_ID_BYTES || id.contains(|c: char| c.is_control() || matches!(c, '/' | '\\'))
+    };
+    match id.filter(|id| !id.is_empty()) {
+        Some(id) if is_odd(&id) => Err(A2AError::invalid_params(format!(
+            "an id has at most {MAX_ID_BYTES} bytes, and no slash or control character"
+        ))),
+        id => Ok(id),
+    }
+}
+
+fn list(desk: &Desk, dialect: Dialect, request: ListTasksRequest) -> Result<Value, Denial> {
+    let size = usize::try_from(request.page_size.unwrap_or(50)).ok().filter(|size| (1..=100).contains(size));
+    let size = size.ok_or_else(|| Denial::Invalid("pageSize must be from 1 to 100".into()))?;
+    let from =
+        request.page_token.filter(|token| !token.is_empty()).map_or(Ok(0), |token| token.parse::<usize>());
+    let from =
+        from.map_err(|_| Denial::Invalid("pageToken must be the nextPageToken of an earlier page".into()))?;
+    let mut tasks = desk.list()?;
+    tasks.retain(|(ticket, stage, at)| {
+        request.context_id.as_ref().is_none_or(|context| context.is_empty() || *context == ticket.context)
+            && request
+                .status
+                .as_ref()
+                .is_none_or(|state| [TaskState::Unspecified, task::state(*stage)].contains(state))
+            && request
+                .status_timestamp_after
+                .is_none_or(|after| SystemTime::from(*at) >= SystemTime::from(after))
+    });
+    let page = tasks.iter().skip(from).take(size).filter_map(|(ticket, ..)| {
+        let mut view = desk.view(&ticket.id).ok()?;
+        view.results.take_if(|_| request.include_artifacts != Some(true));
+        Some(dialect.about(ticket).task(&task::task(view)))
+    });
+    let next =
+        Some(from.saturating_add(size)).filter(|&next| next < tasks.len()).map(|next| next.to_string());
+    Ok(
+        json!({"tasks": page.collect::<Value>(), "nextPageToken": next.unwrap_or_default(), "pageSize": size, "totalSize": tasks.len()}),
+    )
+}
+
+impl From<Denial> for A2AError {
+    fn from(denial: Denial) -> Self {
+        let code = match denial {
+            Denial::UnknownTask => error_code::TASK_NOT_FOUND,
+            Denial::Invalid(_) => error_code::INVALID_PARAMS,
+            Denial::NotWaiting(_) | Denial::Elsewhere => error_code::UNSUPPORTED_OPERATION,
+            Denial::Ended(_) => error_code::TASK_NOT_CANCELABLE,
+            Denial::Full { .. } | Denial::Closing => BUSY,
+            Denial::OverTotal { .. } => OVER_TOTAL_BUDGET,
+            Denial::Store(_) => error_code::INTERNAL_ERROR,
+        };
+        Self::new(code, denial.to_string())
+    }
+}

@@ -1,0 +1,66 @@
+//! Why a caller was refused: one sentence with a next step, and nothing of the server's paths.
+
+use super::view::Stage;
+use crate::budget::Usd;
+use crate::config::ConfigError;
+use crate::engine::CommandError;
+use crate::run::Refusal;
+use crate::store::StoreError;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Denial {
+    #[error("there is no task with that id; list the tasks to find it")]
+    UnknownTask,
+    #[error("{0}")]
+    Invalid(String),
+    #[error("the task is {0}, so it takes no message; send a new task")]
+    NotWaiting(Stage),
+    #[error("the task is {0}, so it cannot be canceled")]
+    Ended(Stage),
+    #[error("another process is running this task; wait for it to end")]
+    Elsewhere,
+    #[error("the server is full, with {running} running and {queued} queued; try again later")]
+    Full { running: usize, queued: usize },
+    #[error(
+        "this review may cost {needed}, and {left} is left of the server's total budget of {total}; \
+         cancel unfinished tasks, ask for a lower budget, or have --total-budget raised"
+    )]
+    OverTotal { needed: Usd, left: Usd, total: Usd },
+    #[error("the server is shutting down; try again when it is back")]
+    Closing,
+    #[error("the server cannot use its runs folder; whoever runs it has been told why")]
+    Store(#[source] StoreError),
+}
+
+impl From<StoreError> for Denial {
+    fn from(error: StoreError) -> Self {
+        if matches!(error, StoreError::Locked(_)) { Self::Elsewhere } else { Self::Store(error) }
+    }
+}
+
+impl From<ConfigError> for Denial {
+    fn from(error: ConfigError) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+impl From<Refusal> for Denial {
+    fn from(refusal: Refusal) -> Self {
+        Self::Invalid(refusal.to_string())
+    }
+}
+
+impl From<CommandError> for Denial {
+    fn from(error: CommandError) -> Self {
+        match error {
+            CommandError::Refused(refusal) => refusal.into(),
+            CommandError::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<serde_json::Error> for Denial {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Invalid(crate::text::clip(&error.to_string(), 300).into_owned())
+    }
+}

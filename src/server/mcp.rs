@@ -1,0 +1,181 @@
+//! The desk as MCP tools, over the standard streams.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::handler::server::common::schema_for_type;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+};
+use rmcp::schemars::{self, JsonSchema};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde::Deserialize;
+use serde_json::{Value, from_value, json};
+
+use super::Desk;
+use super::denial::Denial;
+use super::desk::Names;
+use super::order::{Changes, Order};
+use super::view::View;
+
+/// Clients commonly give up on a call after a minute.
+const MAX_WAIT_SECONDS: u64 = 50;
+const MAX_LISTED: usize = 50;
+
+const INSTRUCTIONS: &str = "Architecture reviews by AI roles: two architects propose, critics attack, and blind \
+    judges score. A review spends the user's money and takes minutes. Estimate it, start it if the user agrees, \
+    then call get_review until its stage is no longer queued or working.";
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Which {
+    /// The review's id.
+    id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Fetch {
+    /// The review's id.
+    id: String,
+    /// How long to wait for it to end or pause, up to 50.
+    #[serde(default)]
+    wait_seconds: u64,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Answer {
+    /// The review's id.
+    id: String,
+    #[serde(default)]
+    changes: Changes,
+}
+
+#[derive(JsonSchema)]
+struct Nothing {}
+
+struct Tools(Arc<Desk>);
+
+/// Serves until the client leaves or the desk is closing.
+pub(crate) async fn serve_mcp(desk: Arc<Desk>) -> io::Result<()> {
+    let serving = async {
+        let service =
+            Tools(Arc::clone(&desk)).serve(rmcp::transport::stdio()).await.map_err(io::Error::other)?;
+        service.waiting().await.map(drop).map_err(io::Error::other)
+    };
+    tokio::select! {
+        served = serving => served,
+        () = desk.closing() => Ok(()),
+    }
+}
+
+fn tool<Arguments: JsonSchema + 'static>(name: &'static str, description: &'static str) -> Tool {
+    Tool::new(name, description, schema_for_type::<Arguments>())
+}
+
+impl ServerHandler for Tools {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let free = [
+            tool::<Order>(
+                "estimate_review",
+                "The most that a review of this brief can cost. It spends nothing.",
+            ),
+            tool::<Fetch>(
+                "get_review",
+                "A review's stage and spend, its findings at the pause, or its decision.",
+            ),
+            tool::<Nothing>("list_reviews", "The most recent reviews, with their ids and stages."),
+        ];
+        let acting = [
+            tool::<Order>("start_review", "Starts a review, which spends money, and returns its id at once."),
+            tool::<Answer>(
+                "continue_review",
+                "Goes on with a paused or interrupted review, which spends money. At the pause it can veto, edit or add findings.",
+            ),
+            tool::<Which>("cancel_review", "Ends a review, and its spending, at once."),
+        ];
+        let free = free.map(|tool| tool.annotate(ToolAnnotations::new().read_only(true)));
+        Ok(ListToolsResult::with_all_items([free, acting].concat()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let result = match self.call(&request.name, request.arguments.unwrap_or_default().into()).await {
+            Ok(Some(result)) => CallToolResult::structured(result),
+            Ok(None) => return Err(ErrorData::invalid_params("there is no such tool", None)),
+            Err(denial) => CallToolResult::error(vec![ContentBlock::text(denial.to_string())]),
+        };
+        Ok(result.into())
+    }
+}
+
+impl Tools {
+    async fn call(&self, name: &str, arguments: Value) -> Result<Option<Value>, Denial> {
+        let Self(desk) = self;
+        Ok(Some(match name {
+            "estimate_review" => desk.ask(|desk| desk.estimate(from_value(arguments)?)).await?,
+            "start_review" => {
+                shown(desk.ask(|desk| desk.submit(from_value(arguments)?, Names::default())).await?.first)
+            }
+            "get_review" => shown(self.fetch(from_value(arguments)?).await?),
+            "continue_review" => {
+                let Answer { id, changes } = from_value(arguments)?;
+                shown(desk.ask(move |desk| desk.go_on(&id, changes)).await?.first)
+            }
+            "cancel_review" => shown(desk.cancel(from_value::<Which>(arguments)?.id).await?),
+            "list_reviews" => {
+                let recent = |desk: &Arc<Desk>| {
+                    let views = desk
+                        .list()?
+                        .into_iter()
+                        .take(MAX_LISTED)
+                        .flat_map(|(ticket, ..)| desk.view(&ticket.id));
+                    let row = |view: View| json!({"id": view.ticket.id, "stage": view.facts["stage"], "title": view.facts["title"]});
+                    Ok(json!({"reviews": views.map(row).collect::<Value>()}))
+                };
+                desk.ask(recent).await?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    async fn fetch(&self, Fetch { id, wait_seconds }: Fetch) -> Result<View, Denial> {
+        let watched = id.clone();
+        let watch = self.0.ask(move |desk| desk.watch(&watched)).await?;
+        match tokio::time::timeout(Duration::from_secs(wait_seconds.min(MAX_WAIT_SECONDS)), watch.ending())
+            .await
+        {
+            Ok(view) => Ok(view),
+            Err(_) => self.0.ask(move |desk| desk.view(&id)).await,
+        }
+    }
+}
+
+/// The judgment and the bill are in the decision already, and would crowd an agent's context.
+fn shown(View { ticket, message, mut facts, results, .. }: View) -> Value {
+    (facts["id"], facts["message"]) = (ticket.id.into(), message.into());
+    if let Some(results) = results {
+        for key in ["outcome", "winner", "totals"] {
+            facts[key] = results.judgment[key].clone();
+        }
+        facts["decision"] = results.decision.into();
+    }
+    facts
+}

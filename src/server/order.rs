@@ -1,0 +1,74 @@
+//! All that a caller can say. The comments on the fields reach MCP clients, in the tools' schemas.
+
+use std::collections::BTreeMap;
+
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+
+use super::denial::Denial;
+use crate::budget::Usd;
+use crate::review::{Attack, FindingId, Intervention, Side};
+
+const MAX_CHANGES: usize = 100;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Order {
+    /// The design document, as Markdown: the system, the decision to make and the constraints.
+    pub(super) brief: String,
+    /// Hard constraints. A design that violates one cannot win.
+    #[serde(default)]
+    pub(super) must: Vec<String>,
+    /// A budget in USD, no higher than the server's own.
+    #[schemars(with = "Option<f64>")]
+    pub(super) budget: Option<Usd>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Changes {
+    /// Findings to keep from every later role: each an id such as C1, or an id with a reason.
+    veto: Vec<Veto>,
+    /// New text for findings, by id.
+    edit: BTreeMap<String, String>,
+    /// Findings of your own.
+    add: Vec<Addition>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a veto is a finding's id, or an object with `id` and `reason`"
+)]
+enum Veto {
+    Plain(String),
+    Reasoned { id: String, reason: String },
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Addition {
+    /// The proposal that it attacks: a or b.
+    target: String,
+    text: String,
+}
+
+impl Changes {
+    pub(super) fn interventions(self) -> Result<Vec<Intervention>, Denial> {
+        if self.veto.len() + self.edit.len() + self.add.len() > MAX_CHANGES {
+            return Err(Denial::Invalid(format!("an answer may make at most {MAX_CHANGES} changes")));
+        }
+        let vetoes = self.veto.into_iter().map(|veto| match veto {
+            Veto::Plain(id) => id.parse().map(Intervention::veto),
+            Veto::Reasoned { id, reason } => id.parse().map(|finding| Intervention::Veto { finding, reason }),
+        });
+        let edits = self.edit.into_iter().map(|(id, text)| {
+            id.parse().map(|finding: FindingId| Intervention::Edit { finding, wording: text.as_str().into() })
+        });
+        let additions = self.add.into_iter().map(|Addition { target, text }| {
+            target.parse().map(|side: Side| Intervention::Add { attack: Attack::by_human(side, &text) })
+        });
+        vetoes.chain(edits).chain(additions).collect::<Result<_, _>>().map_err(Denial::Invalid)
+    }
+}

@@ -1,0 +1,194 @@
+//! What the server refuses, and that a refusal spends nothing.
+
+use std::io::Write;
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use crate::served_tasks::{BRIEF, brief, serving, stalling_judges, until_judging};
+use crate::support::assert_has;
+use crate::support::mock::{Job, Mock, Reply, Request};
+use crate::support::sandbox::{ANTHROPIC, Sandbox};
+use crate::support::server::{Server, message, named, request};
+
+#[test]
+fn bad_requests_get_the_specified_errors_and_spend_nothing() {
+    let (mock, sandbox, server) = serving(Reply::usual, "");
+    let bodies = [
+        ("{".into(), 200, -32700),
+        ("[".repeat(100_000), 200, -32700),
+        ("[]".into(), 200, -32600),
+        ("7".into(), 200, -32600),
+        (json!({"jsonrpc": "1.0", "id": 1, "method": "GetTask"}).to_string(), 200, -32600),
+        (json!({"jsonrpc": "2.0", "method": "SendMessage", "params": brief()}).to_string(), 200, -32600),
+        (" ".repeat((2 << 20) + 1), 413, -32600),
+    ];
+    for (body, status, code) in bodies {
+        let (got, response) = server.send(server.post().body(body));
+        assert_eq!((got, &response["error"]["code"]), (status, &json!(code)), "{response}");
+    }
+    let with = |part| message(None, json!([{"text": BRIEF}, part]));
+    let mut pushed = brief();
+    pushed["configuration"] = json!({"taskPushNotificationConfig": {"url": mock.url}});
+    let calls = [
+        ("tasks/explode", json!({}), -32601),
+        ("tasks/get", json!({"id": "nobody"}), -32001),
+        ("GetTask", json!({"id": "../x"}), -32001),
+        ("tasks/cancel", json!({"id": "../x"}), -32001),
+        ("tasks/resubscribe", json!({"id": ".tasks"}), -32001),
+        ("SendMessage", message(Some("nobody"), json!([{"text": BRIEF}])), -32001),
+        ("tasks/get", json!([]), -32602),
+        ("tasks/send", json!("text"), -32602),
+        ("tasks/send", named("../x", BRIEF), -32602),
+        ("tasks/send", named(&"x".repeat(129), BRIEF), -32602),
+        ("tasks/send", named("", BRIEF), -32602),
+        ("tasks/sendSubscribe", named("t", " \n"), -32602),
+        ("tasks/send", named("t", &"x".repeat((1 << 20) + 1)), -32602),
+        ("tasks/send", named("t", &"Too dear for the caps. ".repeat(20_000)), -32602),
+        ("message/send", json!({"message": {"parts": [7]}}), -32602),
+        ("SendMessage", with(json!({"data": {"repo": "/"}})), -32602),
+        ("SendMessage", with(json!({"data": {"backend": "openai"}})), -32602),
+        ("SendMessage", with(json!({"data": {"budget": 3.01}})), -32602),
+        ("SendMessage", with(json!({"url": mock.url})), -32005),
+        ("SendMessage", with(json!({"raw": "/wD+"})), -32005),
+        ("SendMessage", pushed, -32003),
+        ("tasks/pushNotificationConfig/set", json!({}), -32003),
+        ("GetExtendedAgentCard", json!({}), -32007),
+        ("ListTasks", json!({"pageSize": 101}), -32602),
+    ];
+    for (method, params, code) in calls {
+        server.refuses(method, params, code);
+    }
+    let future = server.post().header("A2A-Version", "2.0").json(&request("SendMessage", brief()));
+    assert_eq!(server.send(future).1["error"]["code"], -32009);
+    assert!(mock.requests().is_empty() && sandbox.runs().is_empty());
+}
+
+#[test]
+fn only_the_token_in_its_own_header_is_let_in_and_it_is_stored_nowhere() {
+    let mock = Mock::start(Reply::usual);
+    let mut sandbox = Sandbox::new(&mock);
+    sandbox.set("ARCHMESH_TOKEN", "s3cret-token");
+    let (bearer, key) = (("authorization", "Bearer s3cret-token"), ("x-api-key", "s3cret-token"));
+    for (auth, right, other) in [("bearer", bearer, key), ("api_key", key, bearer)] {
+        let server = Server::start(&sandbox, &format!("{ANTHROPIC} --auth {auth}"));
+        let status = |(name, value): (&str, &str)| {
+            server.send(server.post().header(name, value).json(&request("SendMessage", brief()))).0
+        };
+        let runs = sandbox.runs().len();
+        for wrong in [other, ("accept", "*/*"), (right.0, ""), (right.0, right.1.trim_end_matches('n'))] {
+            assert_eq!(status(wrong), 401);
+        }
+        assert_eq!((status(right), sandbox.runs().len()), (200, runs + 1));
+    }
+    assert!(sandbox.files_with("s3cret-token").is_empty());
+}
+
+#[test]
+fn without_auth_a_web_page_is_refused() {
+    let (_mock, _sandbox, server) = serving(Reply::usual, "");
+    let status = |name, value: &str| {
+        server.send(server.post().header(name, value).json(&request("ListTasks", json!({})))).0
+    };
+    for origin in ["https://example.com", "null", "http://localhost:1", "http://localhost.example.com"] {
+        assert_eq!(status("origin", origin), 403);
+    }
+    for host in ["example.com", "127.0.0.1.example.com:8787", "localhost@example.com"] {
+        assert_eq!(status("host", host), 403);
+    }
+    assert_eq!([status("origin", &server.url), status("host", "localhost:8787")], [200, 200]);
+}
+
+#[test]
+fn a_server_that_would_be_open_or_useless_does_not_start() {
+    let (mock, sandbox, server) = serving(Reply::usual, "");
+    let taken = format!("--port {}", server.url.rsplit(':').next().unwrap());
+    for (flags, advice) in [
+        ("--port 0 --host 0.0.0.0", "add --auth bearer"),
+        ("--port 0 --auth bearer", "ARCHMESH_TOKEN"),
+        ("--port 0 --token s3cret", "add --auth"),
+        ("--port 0 --auth oauth2 --token s3cret", "choose bearer"),
+        ("--port 0 --model-judge unknown-1", "has no price"),
+        ("--port 0 --budget 0.01", "raise --budget"),
+        (&taken, "another --port"),
+    ] {
+        assert_has(&sandbox.run(&format!("serve {ANTHROPIC} {flags}")).exits(2).stderr, advice);
+    }
+    assert!(mock.requests().is_empty());
+}
+
+#[test]
+fn a_full_queue_refuses_until_there_is_room() {
+    let (mock, _sandbox, server) = serving(stalling_judges, "--max-running 1 --max-queued 1");
+    server.call("tasks/send", named("first", BRIEF));
+    until_judging(&mock);
+    server.call("tasks/send", named("second", BRIEF));
+    assert_has(&server.refuses("tasks/send", named("third", BRIEF), -32050), "try again later");
+    server.reaches("second", "submitted");
+    mock.rescript(Reply::usual);
+    server.call("tasks/cancel", json!({"id": "first"}));
+    server.call("tasks/send", named("third", BRIEF));
+    server.reaches("third", "completed");
+}
+
+#[test]
+fn the_total_budget_holds_across_processes_restarts_and_deleted_runs() {
+    let flags = format!("{ANTHROPIC} --total-budget 5");
+    let (mock, sandbox, mut first) = serving(Reply::greedy, "--total-budget 5 --interactive");
+    let second = Server::start(&sandbox, &flags);
+    first.call("SendMessage", brief());
+    first.stream("tasks/sendSubscribe", named("held", BRIEF));
+    assert_has(&second.refuses("SendMessage", brief(), -32051), "may cost $1.97, and $1.06 is left");
+    second.stream("tasks/sendSubscribe", named("held", "continue"));
+    first.end(Signal::SIGKILL);
+
+    std::fs::remove_dir_all(sandbox.runs().pop().unwrap()).unwrap();
+    let mut register =
+        std::fs::File::options().append(true).open(sandbox.path("runs/.tasks/register.jsonl")).unwrap();
+    register.write_all(b"{\"torn").unwrap();
+    let third = Server::start(&sandbox, &flags);
+    third.refuses("tasks/get", json!({"id": "held"}), -32001);
+    third.refuses("SendMessage", brief(), -32051);
+    let waiting = third.call("ListTasks", json!({}))["tasks"][0]["id"].take();
+    third.call("CancelTask", json!({"id": waiting}));
+    while third.send(third.post().json(&request("SendMessage", brief()))).1["error"].is_null() {}
+    assert!((3_030_000_000..=5_000_000_000).contains(&mock.bill()), "{}", mock.bill());
+}
+
+#[test]
+fn a_damaged_register_is_reported_and_left_as_it_is() {
+    let mock = Mock::start(Reply::usual);
+    let sandbox = Sandbox::new(&mock);
+    let outside = json!({"format": 1, "id": "t", "named_by_caller": true, "context": "c", "run": "../x", "usd": 0, "settled": true, "canceled": false});
+    for (content, words) in [
+        ("?\n".into(), "damaged at line 1"),
+        (format!("{outside}\n"), "damaged"),
+        ("{\"format\": 2}\n".into(), "upgrade"),
+    ] {
+        sandbox.write("runs/.tasks/register.jsonl", &content);
+        assert_has(&sandbox.run(&format!("serve --port 0 {ANTHROPIC}")).exits(2).stderr, words);
+        assert_eq!(std::fs::read_to_string(sandbox.path("runs/.tasks/register.jsonl")).unwrap(), content);
+    }
+}
+
+#[test]
+fn a_client_that_stops_reading_holds_up_neither_its_task_nor_another_and_loses_nothing() {
+    // The decision is larger than a socket's usual buffers.
+    let verbose = |request: &Request| {
+        Reply::edited(request, |answer| {
+            if let Some(summary) = answer.get_mut("summary").filter(|_| request.job == Job::ArchitectA) {
+                *summary = "long ".repeat(100_000).into();
+            }
+        })
+        .overrunning(100)
+        .tokens_per_event(5_000)
+    };
+    let (_mock, _sandbox, mut server) = serving(verbose, "--max-running 1");
+    let stuck = [(); 2].map(|()| server.open("tasks/sendSubscribe", named("stuck", BRIEF)));
+    assert_eq!(server.call("SendMessage", brief())["task"]["status"]["state"], "TASK_STATE_COMPLETED");
+    server.reaches("stuck", "completed");
+    let [read_late, _never_read] = stuck;
+    let events = server.drain(read_late);
+    assert_eq!(events.iter().filter(|event| event["metadata"]["event"] == "answered").count(), 13);
+    assert_eq!(server.end(Signal::SIGTERM), Some(0));
+}

@@ -1,0 +1,18 @@
+//! Python packages, each set in an environment of its own under `target`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// An interpreter that has these pinned `packages`.
+pub(crate) fn python_with(packages: &[&str]) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(packages.join("+").replace("==", "-"));
+    let (python, stamp) = (folder.join("bin/python"), folder.join("installed"));
+    if !stamp.exists() {
+        let made = Command::new("python3").args(["-m", "venv"]).arg(&folder).status();
+        assert!(made.expect("this needs python3").success());
+        let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"];
+        assert!(Command::new(&python).args(install).args(packages).status().unwrap().success());
+        std::fs::write(stamp, "").unwrap();
+    }
+    python
+}

@@ -1,0 +1,127 @@
+//! `archmesh-tui serve` on a free port, and a plain HTTP client for it.
+
+use std::io::{BufRead, BufReader};
+use std::process::Child;
+
+use futures_util::{Stream, StreamExt};
+use nix::sys::signal::Signal;
+use reqwest::{Client, RequestBuilder};
+use serde_json::{Value, json};
+use sse_stream::SseByteStream;
+use tokio::runtime::Runtime;
+
+use super::sandbox::Sandbox;
+use super::{eventually, terminal};
+
+pub(crate) struct Server {
+    /// Without a path.
+    pub(crate) url: String,
+    pub(crate) client: Client,
+    pub(crate) runtime: Runtime,
+    pub(crate) child: Child,
+}
+
+pub(crate) fn request(method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": 7, "method": method, "params": params})
+}
+
+/// The parameters of a 1.0 send. With a `task`, it is an answer.
+pub(crate) fn message(task: Option<&str>, parts: Value) -> Value {
+    json!({"message": {"messageId": "m", "role": "ROLE_USER", "taskId": task, "parts": parts}})
+}
+
+/// The parameters of a 0.1 send.
+pub(crate) fn named(id: &str, text: &str) -> Value {
+    json!({"id": id, "message": {"parts": [{"type": "text", "text": text}]}})
+}
+
+/// The result in each event.
+pub(crate) fn results(response: reqwest::Response) -> impl Stream<Item = Value> {
+    assert_eq!(response.headers()["content-type"], "text/event-stream");
+    SseByteStream::new(response.bytes_stream()).filter_map(async |event| {
+        let mut response: Value = serde_json::from_str(&event.unwrap().data?).unwrap();
+        assert_eq!(response["id"], 7);
+        Some(response["result"].take())
+    })
+}
+
+impl Server {
+    pub(crate) fn start(sandbox: &Sandbox, flags: &str) -> Self {
+        let mut child = sandbox.spawn(&format!("serve --port 0 {flags}"));
+        let (mut lines, mut said) = (BufReader::new(child.stderr.take().unwrap()).lines(), String::new());
+        let url = loop {
+            let line = lines.next().unwrap_or_else(|| panic!("it did not start:\n{said}")).unwrap();
+            match line.strip_prefix("Listening on ") {
+                Some(address) => break address.trim_end_matches("/a2a").to_owned(),
+                None => said += &line,
+            }
+        };
+        std::thread::spawn(move || lines.count());
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        Self { url, client: Client::builder().no_proxy().tls_certs_only([]).build().unwrap(), runtime, child }
+    }
+
+    pub(crate) fn post(&self) -> RequestBuilder {
+        self.client.post(format!("{}/a2a", self.url))
+    }
+
+    pub(crate) fn send(&self, request: RequestBuilder) -> (u16, Value) {
+        self.runtime.block_on(async {
+            let response = request.send().await.unwrap();
+            (response.status().as_u16(), response.json().await.unwrap())
+        })
+    }
+
+    #[track_caller]
+    pub(crate) fn call(&self, method: &str, params: Value) -> Value {
+        let (status, mut response) = self.send(self.post().json(&request(method, params)));
+        assert!(status == 200 && response["error"].is_null(), "{response}");
+        response["result"].take()
+    }
+
+    /// Returns the error's message.
+    #[track_caller]
+    pub(crate) fn refuses(&self, method: &str, params: Value, code: i32) -> String {
+        let (status, response) = self.send(self.post().json(&request(method, params)));
+        assert_eq!(
+            (status, &response["error"]["code"], &response["id"]),
+            (200, &json!(code), &json!(7)),
+            "{response}"
+        );
+        response["error"]["message"].as_str().unwrap().to_owned()
+    }
+
+    pub(crate) fn open(&self, method: &str, params: Value) -> reqwest::Response {
+        self.runtime.block_on(async { self.post().json(&request(method, params)).send().await.unwrap() })
+    }
+
+    pub(crate) fn drain(&self, response: reqwest::Response) -> Vec<Value> {
+        self.runtime.block_on(results(response).collect())
+    }
+
+    pub(crate) fn stream(&self, method: &str, params: Value) -> Vec<Value> {
+        self.drain(self.open(method, params))
+    }
+
+    /// Polls a task until it has this state, by its name before 1.0.
+    #[track_caller]
+    pub(crate) fn reaches(&self, id: &str, state: &str) -> Value {
+        let get = || self.call("tasks/get", json!({"id": id}));
+        eventually(
+            || format!("{state} in {}", get()),
+            || Some(get()).filter(|task| task["status"]["state"] == state),
+        )
+    }
+
+    pub(crate) fn end(&mut self, signal: Signal) -> Option<i32> {
+        terminal::signal(self.child.id(), signal);
+        eventually(|| "the server's end".into(), || self.child.try_wait().unwrap()).code()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
