@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::probe::{cpu, percentile, resident_mebibytes, time, time_frame, wake_ups};
+use crate::probe::{percentile, time, time_frame};
 use crate::support::mock::{Job, Mock, Reply};
+use crate::support::process::{cpu, mebibytes, wake_ups};
 use crate::support::sandbox::{ANTHROPIC, Sandbox};
 use crate::support::terminal::Terminal;
 
@@ -17,13 +18,16 @@ const HOME: &str = "\x1b[H";
 const END: &str = "\x1b[F";
 
 pub(crate) fn all() {
-    first_frame();
-    at_rest();
-    six_streams();
-    frame("1 KB", 1 << 10);
-    frame("10 MB", 10 << 20);
-    key_to_screen();
-    long_run();
+    let measures: [(&str, fn()); _] = [
+        ("first-frame", first_frame),
+        ("at-rest", at_rest),
+        ("six-streams", six_streams),
+        ("small-transcript", || frame("1 KB", 1 << 10)),
+        ("large-transcript", || frame("10 MB", 10 << 20)),
+        ("keys", key_to_screen),
+        ("long-run", long_run),
+    ];
+    crate::support::run_chosen(&measures);
 }
 
 fn reviewed() -> (Sandbox, Mock) {
@@ -61,13 +65,13 @@ fn at_rest() {
         terminal.press(key).sees(text);
         // Tokio's idle worker threads end after ten seconds.
         sleep(Duration::from_secs(11));
-        let (written, woken) = (terminal.written().len(), wake_ups(&terminal));
+        let (written, woken) = (terminal.written().len(), wake_ups(terminal.process()));
         sleep(Duration::from_secs(10));
         println!(
             "{state}, over 10 s: {} bytes drawn, {} wake-ups, {:.1} MiB",
             terminal.written().len() - written,
-            wake_ups(&terminal) - woken,
-            resident_mebibytes(&terminal)
+            wake_ups(terminal.process()) - woken,
+            mebibytes(terminal.process(), "VmRSS")
         );
     }
 }
@@ -99,14 +103,13 @@ fn while_judging(
 
 fn six_streams() {
     let share = |terminal: &mut Terminal| {
-        let (before, span) = (cpu(terminal), Duration::from_secs(8));
+        let (before, span) = (cpu(terminal.process()), Duration::from_secs(8));
         sleep(span);
-        format!("{:.1}% of a core", (cpu(terminal) - before).div_duration_f64(span) * 100.0)
+        format!("{:.1}% of a core", (cpu(terminal.process()) - before).div_duration_f64(span) * 100.0)
     };
     println!("{}", while_judging(6, (1_200, 1, 8), share));
 }
 
-/// A review has at most nine calls open, so each streams faster than twelve would.
 fn key_to_screen() {
     let last_row = |terminal: &Terminal| Some(terminal.whole_frame()?.lines().last()?.to_owned());
     let latency = |terminal: &mut Terminal| {
@@ -124,7 +127,7 @@ fn key_to_screen() {
         let (median, tail) = (percentile(&mut times, 50), percentile(&mut times, 99));
         format!("key to screen {median}, and {tail} at p99, of {} keys", times.len())
     };
-    println!("{}", while_judging(9, (14_000, 8, 4), latency));
+    println!("{}", while_judging(12, (14_000, 8, 6), latency));
 }
 
 /// Rewrites the run's log with `lines` more lines of thought in each call, 10 ms apart.
@@ -158,11 +161,11 @@ fn frame(name: &str, bytes: usize) {
     lengthen(&sandbox, bytes / 32, true);
     let mut terminal = Terminal::open(&sandbox, "replay last", SIZE);
     terminal.sees("replay").press(END).sees("■ replay").sees("stored");
-    let before = cpu(&terminal);
+    let before = cpu(terminal.process());
     for key in ["k", "j"].repeat(500) {
         time_frame(&mut terminal, key);
     }
-    println!("A frame at {name}: {:.2} ms of CPU", (cpu(&terminal) - before).as_secs_f64());
+    println!("A frame at {name}: {:.2} ms of CPU", (cpu(terminal.process()) - before).as_secs_f64());
 }
 
 fn long_run() {

@@ -1,7 +1,6 @@
-//! Timing what a terminal shows, and reading what the kernel has counted for its process.
+//! Timing what a terminal shows.
 
 use std::borrow::Borrow;
-use std::fs;
 use std::time::{Duration, Instant};
 
 use crate::support::terminal::Terminal;
@@ -34,25 +33,4 @@ pub(crate) fn time_frame(terminal: &mut Terminal, key: &str) -> Duration {
 pub(crate) fn percentile(times: &mut [Duration], percent: usize) -> String {
     times.sort_unstable();
     format!("{:.1} ms", times[(times.len() - 1) * percent / 100].as_secs_f64() * 1e3)
-}
-
-fn sum_over_threads(terminal: &Terminal, field: usize) -> u64 {
-    let threads = fs::read_dir(format!("/proc/{}/task", terminal.process())).unwrap();
-    let counts = threads.flatten().flat_map(|thread| fs::read_to_string(thread.path().join("schedstat")));
-    counts.map(|counts| counts.split_whitespace().nth(field).unwrap().parse::<u64>().unwrap()).sum()
-}
-
-pub(crate) fn cpu(terminal: &Terminal) -> Duration {
-    Duration::from_nanos(sum_over_threads(terminal, 0))
-}
-
-/// How often any thread was given a core.
-pub(crate) fn wake_ups(terminal: &Terminal) -> u64 {
-    sum_over_threads(terminal, 2)
-}
-
-pub(crate) fn resident_mebibytes(terminal: &Terminal) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", terminal.process())).unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmRSS")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
 }

@@ -69,6 +69,7 @@ impl<'a> Conversation<'a> {
             self.instruction.get_or_insert_with(|| ANSWER_NOW.to_owned());
         } else if let Some(prompt) = self.shorter_prompts.next() {
             *turns = vec![Turn::User(prompt)];
+            self.request.cache_marks.clear();
             (self.abridged, self.recorded) = (true, 0);
         } else {
             return false;

@@ -52,6 +52,7 @@ impl<'a, S: Fold> Exchange<'a, S> {
             effort: job.seat.effort,
             system: job.system,
             turns: Vec::new(),
+            cache_marks: job.shared.map(|shared| shared.marks).unwrap_or_default(),
             tools_open: !specs.is_empty(),
             tools: specs,
             schema_name: job.schema_name,

@@ -10,8 +10,9 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
-use super::Connection;
+use super::{Connection, Job};
 use crate::backend::{Charge, Failure, Meter, Receipt, Recovery, ToolCall};
 use crate::budget::{CallId, Reservation, Usage, Usd};
 use crate::run::{CallEvent, Channel, Fold, Hold, Seat, Skip};
@@ -31,6 +32,8 @@ pub(super) struct CallMeter<'a, S> {
     readings: Mutex<Vec<(ToolCall, ToolOutput)>>,
     unwritten: Mutex<Option<(Channel, String)>>,
     text_arrived: Notify,
+    /// Other calls are waiting for this one to fill the cache.
+    followers: Option<CancellationToken>,
 }
 
 impl From<StoreError> for Failure {
@@ -40,19 +43,14 @@ impl From<StoreError> for Failure {
 }
 
 impl<'a, S: Fold> CallMeter<'a, S> {
-    pub(super) fn new(
-        journal: &'a Journal<S>,
-        call: CallId,
-        seat: &'a Seat,
-        connection: &'a Connection,
-        tools: &'a Toolbox,
-    ) -> Self {
+    pub(super) fn new(journal: &'a Journal<S>, job: &Job<'a, S::Event>) -> Self {
         Self {
             journal,
-            call,
-            seat,
-            connection,
-            tools,
+            call: job.call,
+            seat: job.seat,
+            connection: job.connection,
+            tools: job.tools,
+            followers: job.shared.as_ref().filter(|shared| shared.leads).map(|shared| shared.warmed.clone()),
             readings: Mutex::default(),
             unwritten: Mutex::default(),
             text_arrived: Notify::new(),
@@ -93,6 +91,7 @@ impl<'a, S: Fold> CallMeter<'a, S> {
 
     /// Charges whatever is still held, and records the skip if there was no answer.
     pub(super) fn close(&self, skip: Option<Skip>) {
+        self.reply_began();
         let unsettled = self.journal.read(|state| state.ledger().unsettled());
         for (call, reservation) in unsettled.into_iter().filter(|(call, _)| *call == self.call) {
             self.record(CallEvent::forfeit(call, reservation));
@@ -176,7 +175,13 @@ impl<S: Fold> Meter for CallMeter<'_, S> {
         })
     }
 
+    fn reply_began(&self) {
+        self.followers.iter().for_each(CancellationToken::cancel);
+    }
+
     fn settle(&self, Receipt { reservation, charge }: Receipt) {
+        // Nobody waits for the retries of a request that failed.
+        self.reply_began();
         let (usage, usd) = match charge {
             Charge::Unknown => return self.record(CallEvent::forfeit(self.call, reservation)),
             Charge::Nothing => (Usage::default(), Usd::ZERO),

@@ -8,10 +8,13 @@ mod exchange;
 mod meter;
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 use crate::backend::{Backend, Meter};
 use crate::budget::CallId;
@@ -22,18 +25,36 @@ use crate::tools::Toolbox;
 use exchange::Exchange;
 use meter::CallMeter;
 
+/// The longest that a call waits for another to fill the provider's cache.
+const WARM_UP: Duration = Duration::from_secs(20);
+
 /// A backend, shared by every call that uses it.
 pub(crate) struct Connection {
-    backend: Box<dyn Backend>,
+    backend: Arc<dyn Backend>,
     slots: Semaphore,
     /// It once billed more than was reserved, so no cap on it can be trusted.
     overran: AtomicBool,
 }
 
 impl Connection {
-    pub(crate) fn new(backend: Box<dyn Backend>, calls_at_once: usize) -> Self {
+    pub(crate) fn new(backend: Arc<dyn Backend>, calls_at_once: usize) -> Self {
         Self { backend, slots: Semaphore::new(calls_at_once), overran: AtomicBool::new(false) }
     }
+
+    /// Whether it pays to mark a prefix for the cache, and to wait until that is written.
+    pub(crate) fn caches_on_request(&self, seat: &Seat) -> bool {
+        self.backend.takes_cache_marks() && seat.price.rewards_cache_writes()
+    }
+}
+
+/// The start of a prompt that several calls have in common.
+pub(crate) struct SharedPrefix {
+    /// The byte offsets at which a cached part ends.
+    pub(crate) marks: Vec<usize>,
+    /// This call writes it, and the others read it.
+    pub(crate) leads: bool,
+    /// Cancelled when the leader's reply has begun, or its request has failed.
+    pub(crate) warmed: CancellationToken,
 }
 
 /// What one call is to do. Its account in the ledger is already open.
@@ -45,6 +66,7 @@ pub(crate) struct Job<'a, E> {
     pub(crate) system: String,
     /// The prompt, then ever shorter ones for when it does not fit.
     pub(crate) prompts: Box<dyn Iterator<Item = String> + Send + 'a>,
+    pub(crate) shared: Option<SharedPrefix>,
     pub(crate) tools: &'a Toolbox,
     pub(crate) room: OutputRoom,
     pub(crate) schema_name: &'static str,
@@ -61,9 +83,12 @@ pub(crate) async fn call<S: Fold>(
     job: Job<'_, S::Event>,
     cancel: impl Future<Output = &'static str>,
 ) -> Result<(), StoreError> {
-    let meter = CallMeter::new(journal, job.call, job.seat, job.connection, job.tools);
+    let meter = CallMeter::new(journal, &job);
     let work = async {
         job.tools.open().await.into_iter().for_each(|warning| meter.warn(warning));
+        if let Some(shared) = job.shared.as_ref().filter(|shared| !shared.leads) {
+            let _ = tokio::time::timeout(WARM_UP, shared.warmed.cancelled()).await;
+        }
         let _slot = job.connection.slots.acquire().await;
         Exchange::new(job, &meter).run().await
     };

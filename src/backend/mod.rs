@@ -34,6 +34,11 @@ pub(crate) trait Backend: Send + Sync {
         Box::pin(async { Ok(Catalogue::default()) })
     }
 
+    /// Whether it passes on [`Request::cache_marks`].
+    fn takes_cache_marks(&self) -> bool {
+        false
+    }
+
     /// The request's input tokens, if it has a closer figure than one a byte.
     fn count_input<'a>(&'a self, _request: &'a Request) -> BoxFuture<'a, Result<Option<u64>, Failure>> {
         Box::pin(async { Ok(None) })
@@ -55,6 +60,8 @@ pub(crate) trait Meter: Sync {
     /// Holds the worst case of one request, lowering `max_output` to what the money can buy.
     fn reserve(&self, max_input: u64, max_output: u64) -> BoxFuture<'_, Result<Reservation, Failure>>;
 
+    /// The provider has sent its first event, so it has read the prompt.
+    fn reply_began(&self);
     /// A reservation that is never settled is charged in full.
     fn settle(&self, receipt: Receipt);
 
@@ -78,6 +85,8 @@ pub(crate) struct Request {
     pub(crate) system: String,
     /// Only ever appended to or cut back: some providers refuse a history that was edited.
     pub(crate) turns: Vec<Turn>,
+    /// The byte offsets in the first turn up to which other calls have the same text.
+    pub(crate) cache_marks: Vec<usize>,
     /// They stay listed after `tools_open` turns false, for the same reason.
     pub(crate) tools: Vec<ToolSpec>,
     pub(crate) tools_open: bool,
@@ -120,8 +129,29 @@ impl Request {
         }
     }
 
+    /// The conversation for a backend that keeps nothing between requests. It starts with a tag of
+    /// ours, so no CLI takes it for a slash command.
+    pub(crate) fn as_one_message(&self) -> String {
+        let parts = self.turns.iter().flat_map(|turn| match turn {
+            Turn::User(text) => vec![text.clone()],
+            Turn::Assistant { echo, .. } => {
+                echo.as_str().map(|text| format!("You answered:\n{text}")).into_iter().collect()
+            }
+            Turn::ToolResults(results) => results
+                .iter()
+                .map(|(call, output)| {
+                    format!(
+                        "You called `{}` with {}, and it returned:\n{}",
+                        call.name, call.arguments, output.text
+                    )
+                })
+                .collect(),
+        });
+        parts.collect::<Vec<_>>().join("\n\n")
+    }
+
     /// The system prompt, spelling out the schema unless the server will enforce it.
-    fn system_prompt(&self, schema_enforced: bool) -> String {
+    pub(crate) fn system_prompt(&self, schema_enforced: bool) -> String {
         if schema_enforced {
             return self.system.clone();
         }

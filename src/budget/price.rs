@@ -104,6 +104,11 @@ impl Price {
         self.worst_case(u32::MAX.into(), 1).is_zero()
     }
 
+    /// Whether the provider charges for writing to its cache, and one read pays that back.
+    pub(crate) fn rewards_cache_writes(&self) -> bool {
+        self.cache_write.zip(self.cache_read).is_some_and(|(write, read)| write + read < self.input * 2)
+    }
+
     /// Fills in a missing cache-write rate with the usual 1.25 times the input rate, for
     /// providers that charge for writes.
     pub(crate) fn charging_for_cache_writes(mut self) -> Self {

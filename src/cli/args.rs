@@ -103,6 +103,14 @@ pub(super) enum Command {
     Models(ModelsArgs),
     /// Show each effective setting with its source, and each backend's state
     Config(PlanArgs),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man {
+        /// Write a page for each command into this folder instead
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]

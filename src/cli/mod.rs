@@ -15,6 +15,7 @@ mod init;
 mod models;
 mod plan_args;
 mod progress;
+mod reference;
 mod replan;
 mod replay;
 mod resume;
@@ -94,6 +95,8 @@ fn start(cli: Cli) -> Result<Exit> {
             (Some(Command::Mcp(args)), _) => serve::mcp(&host, &args).await,
             (Some(Command::Models(args)), _) => models::models(&host, &args).await,
             (Some(Command::Config(args)), _) => config::config(&host, &args).await,
+            (Some(Command::Completions { shell }), _) => reference::completions(shell),
+            (Some(Command::Man { out }), _) => reference::man(out.as_deref()),
         }
     });
     // A search that was cancelled need not finish.

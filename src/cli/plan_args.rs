@@ -33,7 +33,7 @@ pub(super) struct PlanArgs {
     /// Who rebuts whom [default: tournament]
     #[arg(long)]
     topology: Option<Topology>,
-    /// How many judges, from 1 to 9 [default: 3]
+    /// How many judges, from 1 to 30 [default: 3]
     #[arg(long, value_name = "COUNT", allow_negative_numbers = true)]
     judges: Option<Judges>,
     /// A hard constraint: a design that violates it cannot win

@@ -1,5 +1,6 @@
 //! Turning a backend's name into something that can be called.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::Url;
@@ -26,6 +27,7 @@ pub(super) struct Definition {
 pub(super) enum Reach {
     Http { endpoint: Endpoint, needs_key: bool },
     Cli(CliDefinition),
+    Supplied(Arc<dyn Backend>),
 }
 
 impl Definition {
@@ -37,6 +39,7 @@ impl Definition {
         match &self.reach {
             Reach::Http { endpoint, .. } => endpoint.api.counts_tokens(),
             Reach::Cli(_) => true,
+            Reach::Supplied(_) => false,
         }
     }
 
@@ -45,17 +48,19 @@ impl Definition {
         match &self.reach {
             Reach::Http { endpoint, .. } => endpoint.key.is_some(),
             Reach::Cli(cli) => cli.path.is_some(),
+            Reach::Supplied(_) => true,
         }
     }
 
-    pub(super) fn open(self) -> Result<Box<dyn Backend>, ConfigError> {
+    pub(super) fn open(self) -> Result<Arc<dyn Backend>, ConfigError> {
         match self.reach {
             Reach::Http {
                 endpoint: Endpoint { name, key: None, key_env: Some(variable), .. },
                 needs_key: true,
             } => Err(ConfigError::MissingKey { backend: name, variable }),
-            Reach::Http { endpoint, .. } => Ok(Box::new(http(endpoint)?)),
-            Reach::Cli(cli) => Ok(Box::new(cli.open()?)),
+            Reach::Http { endpoint, .. } => Ok(Arc::new(http(endpoint)?)),
+            Reach::Cli(cli) => Ok(Arc::new(cli.open()?)),
+            Reach::Supplied(backend) => Ok(backend),
         }
     }
 }
@@ -92,7 +97,11 @@ impl Settings {
     }
 
     fn configured_backends(&self) -> impl Iterator<Item = &str> {
-        self.layers.iter().flat_map(|layer| layer.backends.keys()).map(String::as_str)
+        self.layers
+            .iter()
+            .flat_map(|layer| layer.backends.keys())
+            .chain(self.supplied.keys())
+            .map(String::as_str)
     }
 
     /// The strongest layer's word on one setting of a backend.
@@ -106,6 +115,11 @@ impl Settings {
 
     pub(super) fn backend(&self, name: &str) -> Result<Definition, ConfigError> {
         let mut definition = match PROGRAMS.into_iter().find(|program| program.name() == name) {
+            _ if let Some(backend) = self.supplied.get(name) => Definition {
+                reach: Reach::Supplied(Arc::clone(backend)),
+                free: false,
+                calls_at_once: HOSTED_CALLS_AT_ONCE,
+            },
             Some(program) => self.agent_cli(program)?,
             None => self.server(name, SERVERS.iter().find(|server| server.name == name))?,
         };

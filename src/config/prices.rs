@@ -61,6 +61,7 @@ impl Definition {
         match &self.reach {
             Reach::Http { endpoint, .. } => endpoint.api == Api::Chat(Server::OpenRouter),
             Reach::Cli(cli) => matches!(cli.program, Program::Claude | Program::Opencode),
+            Reach::Supplied(_) => false,
         }
     }
 }

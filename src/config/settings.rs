@@ -10,7 +10,7 @@ use super::layer::{Layer, RoleKey, Source};
 use super::survey::Survey;
 use super::{ConfigError, Host, connectors, environment, prices, skills, sources};
 use crate::agent::Connection;
-use crate::backend::Demo;
+use crate::backend::{Backend, Demo};
 use crate::budget::{PriceTable, Usd};
 use crate::engine::Resources;
 use crate::review::{Aliases, BySide, Policy, Role, Side, Topology};
@@ -33,6 +33,8 @@ pub(crate) struct Settings {
     pub(super) refreshed_prices: Option<PriceTable>,
     /// What each backend said, for those that have been asked.
     pub(super) surveys: RefCell<BTreeMap<String, Survey>>,
+    /// The backends that a program has added, by name.
+    pub(super) supplied: BTreeMap<String, Arc<dyn Backend>>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -93,8 +95,20 @@ impl Settings {
             config_path: None,
             refreshed_prices: None,
             surveys: RefCell::default(),
+            supplied: BTreeMap::new(),
             warnings: Vec::new(),
         }
+    }
+
+    /// For a program that uses the library: its own TOML and variables, and no file of the user's.
+    pub(crate) fn embedded(
+        host: &Host,
+        toml: &str,
+        supplied: BTreeMap<String, Arc<dyn Backend>>,
+    ) -> Result<Self, ConfigError> {
+        let mut settings = Self::from_flags(host, sources::config_from(toml, Path::new("settings"))?);
+        settings.layers.push(environment::layer(&host.variables, Source::Environment)?);
+        Ok(Self { supplied, ..settings })
     }
 
     /// Puts the choices that a run froze just below the flags.
@@ -192,7 +206,7 @@ impl Settings {
     }
 
     pub(crate) fn demo_resources(plan: &Plan, demo: Demo) -> Result<Resources, ConfigError> {
-        let connections = Arc::new([(Demo::NAME.to_owned(), Connection::new(Box::new(demo), 16))].into());
+        let connections = Arc::new([(Demo::NAME.to_owned(), Connection::new(Arc::new(demo), 16))].into());
         Ok(Resources { connections, repo: open_repo(plan)?, ..Resources::default() })
     }
 

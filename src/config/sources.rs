@@ -30,7 +30,10 @@ pub(super) fn text_from(reader: impl Read, what: &'static str, path: &Path) -> R
 
 /// A TOML file, or JSON if it is named so. Its paths are relative to its own folder.
 pub(super) fn config_file(path: &Path) -> Result<Layer, ConfigError> {
-    let text = read_text("config", path)?;
+    config_from(&read_text("config", path)?, path)
+}
+
+pub(super) fn config_from(text: &str, path: &Path) -> Result<Layer, ConfigError> {
     let malformed = |line, message: &str| ConfigError::Malformed {
         path: path.to_owned(),
         line,
@@ -38,9 +41,9 @@ pub(super) fn config_file(path: &Path) -> Result<Layer, ConfigError> {
     };
     let mut layer: Layer = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
     {
-        serde_json::from_str(&text).map_err(|error| malformed(error.line(), &without_position(&error)))?
+        serde_json::from_str(text).map_err(|error| malformed(error.line(), &without_position(&error)))?
     } else {
-        toml::from_str(&text).map_err(|error| {
+        toml::from_str(text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             malformed(before.matches('\n').count() + 1, error.message())
         })?

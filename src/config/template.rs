@@ -20,8 +20,23 @@ impl Settings {
 }
 
 impl Template {
-    /// `budget` can only lower the template's.
+    /// A plan that fits its caps, for a server's caller.
     pub(crate) fn plan(
+        &self,
+        brief: &str,
+        must: Vec<String>,
+        budget: Option<Usd>,
+    ) -> Result<Plan, ConfigError> {
+        let plan = self.fill(brief, must, budget)?;
+        let Some(misfit) = plan.misfit() else { return Ok(plan) };
+        let next = misfit.next_step();
+        Err(ConfigError::Invalid(format!(
+            "{misfit}; shorten the brief, or ask whoever runs this server to {next}"
+        )))
+    }
+
+    /// `budget` can only lower the template's.
+    pub(crate) fn fill(
         &self,
         brief: &str,
         must: Vec<String>,
@@ -44,20 +59,13 @@ impl Template {
         }
         let stated = constraints::in_front_matter(&text)?.into_iter().chain(self.blank.constraints.clone());
         let opening = text::one_line(text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default());
-        let plan = self.fitted(Plan {
+        Ok(self.fitted(Plan {
             constraints: constraints::checked(stated.chain(must))?,
             aliases: Aliases::draw(&mut fastrand::Rng::new(), &text),
             budget: budget.unwrap_or(most),
             brief: brief_from(text, &opening),
             ..self.blank.clone()
-        });
-        match plan.misfit() {
-            Some(misfit) => Err(invalid(&format!(
-                "{misfit}; shorten the brief, or ask whoever runs this server to {}",
-                misfit.next_step()
-            ))),
-            None => Ok(plan),
-        }
+        }))
     }
 
     /// A run's own terms, with the template's seats, prices and paths.

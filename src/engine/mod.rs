@@ -7,6 +7,7 @@ mod handle;
 mod material;
 mod prompt;
 mod resources;
+mod sharing;
 
 use std::sync::Arc;
 
@@ -17,12 +18,13 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use handle::{CommandError, Follower, Handle};
 pub(crate) use resources::Resources;
 
-use crate::agent::{self, Job};
+use crate::agent::{self, Job, SharedPrefix};
 use crate::budget::{CallId, Usd};
 use crate::review::{Step, Task};
 use crate::run::{CallEvent, Event, Plan, RunState, SkipReason, Status};
 use crate::store::{Journal, RunFolder, StoreError};
 use prompt::Prompt;
+use sharing::Candidate;
 
 pub(crate) struct Engine {
     folder: Arc<RunFolder>,
@@ -142,14 +144,37 @@ impl Engine {
         }
         // Opening a call seals the findings, so no veto can come between this copy and the prompts.
         let state = self.journal.read(RunState::clone);
-        join_all(funded.into_iter().map(|(call, task)| self.call(&state, call, task)))
-            .await
-            .into_iter()
-            .collect()
+        let prompts: Vec<_> = funded.iter().map(|&(_, task)| Prompt::new(&state, task)).collect();
+        let shared = sharing::share(
+            &prompts.iter().map(|prompt| self.candidate(&state.plan, prompt)).collect::<Vec<_>>(),
+        );
+        let calls = funded.iter().zip(&prompts).zip(shared);
+        let calls = calls.map(|((&(call, _), prompt), shared)| self.call(&state.plan, call, prompt, shared));
+        join_all(calls).await.into_iter().collect()
     }
 
-    async fn call(&self, state: &RunState, call: CallId, task: Task) -> Result<(), StoreError> {
-        let (plan, prompt) = (&state.plan, Prompt::new(state, task));
+    /// The architects share only the brief, and a call with tools caches its own loop.
+    fn candidate<'a>(
+        &self,
+        plan: &'a Plan,
+        prompt: &'a Prompt<'_>,
+    ) -> Candidate<'a, impl PartialEq + use<'a>> {
+        let (task, seat) = (prompt.task, plan.seat(prompt.task.role()));
+        let has_tools = plan.reads_repo(task) || plan.connectors_for(task).next().is_some();
+        let pays = self.resources.connections[&seat.backend].caches_on_request(seat);
+        let terms =
+            || (&seat.backend, &seat.model, seat.effort, prompt.form().shape(&prompt.disguise).schema());
+        (pays && !has_tools && task.step() > Step::Proposals).then(|| (terms(), &prompt.parts[..]))
+    }
+
+    async fn call(
+        &self,
+        plan: &Plan,
+        call: CallId,
+        prompt: &Prompt<'_>,
+        shared: Option<SharedPrefix>,
+    ) -> Result<(), StoreError> {
+        let task = prompt.task;
         let (seat, form) = (plan.seat(task.role()), prompt.form());
         let job = Job {
             call,
@@ -158,6 +183,7 @@ impl Engine {
             connection: &self.resources.connections[&seat.backend],
             system: prompt::SYSTEM.trim().to_owned(),
             prompts: Box::new(prompt.versions()),
+            shared,
             tools: &self.resources.toolbox(plan, task),
             room: plan.output_room(task),
             schema_name: form.name(),

@@ -21,6 +21,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
         templates.set_undefined_behavior(UndefinedBehavior::Strict);
         templates.add_filter("quoted", quoted);
+        templates.add_template("brief", include_str!("../../assets/prompts/brief.md"))?;
         templates.add_template("material", include_str!("../../assets/prompts/material.md"))?;
         templates.add_template("proposal", include_str!("../../assets/prompts/proposal.md"))?;
         templates.add_template("fields", include_str!("../../assets/prompts/fields.md"))?;
@@ -45,8 +46,10 @@ fn quoted(text: &str) -> String {
 
 pub(super) struct Prompt<'a> {
     state: &'a RunState,
-    task: Task,
+    pub(super) task: Task,
     pub(super) disguise: Disguise,
+    /// The brief, the earlier answers and the job: what most calls have in common comes first.
+    pub(super) parts: [String; 3],
 }
 
 impl<'a> Prompt<'a> {
@@ -62,7 +65,9 @@ impl<'a> Prompt<'a> {
         } else {
             Disguise::for_debate(&plan.aliases)
         };
-        Self { state, task, disguise }
+        let mut prompt = Self { state, task, disguise, parts: Default::default() };
+        prompt.parts = prompt.render(&prompt.material().proposals(Detail::WHOLE), Detail::WHOLE);
+        prompt
     }
 
     pub(super) fn form(&self) -> Form<'a> {
@@ -86,15 +91,15 @@ impl<'a> Prompt<'a> {
 
     /// The whole prompt, then each shorter one.
     pub(super) fn versions(&self) -> impl Iterator<Item = String> + Send {
-        let mut last = None;
-        Detail::LEVELS.into_iter().filter_map(move |detail| {
-            let proposals = self.material().proposals(detail);
-            let differs = last.as_ref() != Some(&proposals);
-            differs.then(|| self.render(last.insert(proposals), detail))
-        })
+        let levels = Detail::LEVELS.windows(2);
+        let shorter = levels.filter_map(|pair| {
+            let [fuller, proposals] = [pair[0], pair[1]].map(|detail| self.material().proposals(detail));
+            (proposals != fuller).then(|| self.render(&proposals, pair[1]).concat())
+        });
+        std::iter::once(self.parts.concat()).chain(shorter)
     }
 
-    fn render(&self, proposals: &[serde_json::Value], detail: Detail) -> String {
+    fn render(&self, proposals: &[serde_json::Value], detail: Detail) -> [String; 3] {
         let (plan, role) = (&self.state.plan, self.task.role());
         let token = |side| plan.aliases.token(side);
         let (template, open, rival) = match self.form() {
@@ -108,14 +113,16 @@ impl<'a> Prompt<'a> {
         let cites = |entry: &serde_json::Value| entry["evidence"][0].is_object();
         let findings = proposals.iter().filter_map(|entry| entry["findings"].as_array()).flatten();
         let context = json!({
-        "constraints": plan.constraints, "has_evidence": proposals.iter().chain(findings).any(cites),
-        "option": plan.option_for(self.task).map(|option| option.text.trim()), "strengths": self.strengths(),
+            "constraints": plan.constraints,
+            "has_evidence": proposals.iter().chain(findings).any(cites),
+            "option": plan.option_for(self.task).map(|option| option.text.trim()),
+            "strengths": self.strengths(),
             "brief": plan.brief.text.trim(),
             "proposals": proposals,
             "subject": if proposals.len() > 1 { "either proposal" } else { "this proposal" },
             "abridged": detail != Detail::WHOLE,
             "reads_repo": plan.reads_repo(self.task),
-        "connectors": plan.connectors_for(self.task).collect::<Vec<_>>(),
+            "connectors": plan.connectors_for(self.task).collect::<Vec<_>>(),
             "economist": role == Role::Economist,
             "own": role.side().map(token),
             "mandate": role.side().map(|side| &plan.mandates[side]),
@@ -123,12 +130,13 @@ impl<'a> Prompt<'a> {
             "open": open,
             "criteria": plan.rubric.criteria,
         });
-        let rendered = TEMPLATES.get_template(template).and_then(|template| template.render(Serde(&context)));
-        let prompt = rendered.expect("the bundled prompts are tested").trim().to_owned();
-        match plan.skills_for(self.task) {
-            Some(skills) => format!("{prompt}\n\nROLE SKILLS:\n{skills}"),
-            None => prompt,
-        }
+        let context = minijinja::Value::from(Serde(&context));
+        let [brief, material, job] = ["brief", "material", template].map(|name| {
+            let rendered = TEMPLATES.get_template(name).and_then(|template| template.render(&context));
+            rendered.expect("the bundled prompts are tested")
+        });
+        let skills = plan.skills_for(self.task).map(|skills| format!("\n\nROLE SKILLS:\n{skills}"));
+        [brief, material, job.trim_end().to_owned() + &skills.unwrap_or_default()]
     }
 
     /// Where each proposal leads, for the hybrid.

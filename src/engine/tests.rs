@@ -1,5 +1,7 @@
 //! What only a backend inside the process can show. The rest is tested through HTTP, in `tests`.
 
+use std::sync::Arc;
+
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
@@ -36,9 +38,9 @@ async fn a_role_that_panics_is_skipped_and_charged_and_the_run_goes_on() {
     let plan = Settings::from_flags(&Host::default(), Layer::default()).demo_plan(repo.path()).unwrap();
     let demo = || Demo::new(&plan.aliases, Pace::Instant);
     let mut resources = Settings::demo_resources(&plan, demo()).unwrap();
-    std::sync::Arc::get_mut(&mut resources.connections)
+    Arc::get_mut(&mut resources.connections)
         .unwrap()
-        .insert(Demo::NAME.into(), Connection::new(Box::new(Buggy(demo())), 16));
+        .insert(Demo::NAME.into(), Connection::new(Arc::new(Buggy(demo())), 16));
     let (folder, journal) = RunFolder::create(runs.path(), plan).unwrap();
     let engine = Engine::new(folder, journal, resources, CancellationToken::new());
     let handle = engine.handle();

@@ -5,10 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Citation;
-use super::rebuttal::{Objection, Press};
-use super::{
-    BySide, Critique, Disguise, FindingId, Order, Proposal, Rebuttal, Response, Rubric, Scores, Shape, Side,
-};
+use super::{BySide, Critique, Disguise, FindingId, Order, Proposal, Rebuttal, Rubric, Scores, Shape, Side};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,11 +78,8 @@ impl Form<'_> {
                 Shape::choice(proposals.iter().map(|&side| disguise.aliases().token(side))),
                 *cites,
             ),
-            Self::Defence { findings, rival } => {
-                let responses = (!findings.is_empty()).then(|| ("responses", Response::shape(findings)));
-                Shape::object(responses.into_iter().chain(rival.map(|_| ("objections", Objection::shape()))))
-            }
-            Self::Press { findings } => Shape::object([("presses", Press::shape(findings))]),
+            Self::Defence { findings, rival } => Rebuttal::shape(findings, rival.is_some(), &[]),
+            Self::Press { findings } => Rebuttal::shape(&[], false, findings),
             Self::Scores { proposals, rubric, constraints } => {
                 Scores::shape(rubric, proposals.len(), *constraints)
             }

@@ -58,31 +58,20 @@ pub(crate) struct Press {
     pub(crate) severity: Severity,
 }
 
-impl Response {
-    pub(super) fn shape(findings: &[FindingId]) -> Shape {
+impl Rebuttal {
+    /// Every rebuttal has all three lists, since a provider caches no prompt across schemas.
+    pub(super) fn shape(to_answer: &[FindingId], objects: bool, to_press: &[FindingId]) -> Shape {
+        let among =
+            |findings: &[FindingId]| Shape::Reference(findings.iter().map(FindingId::to_string).collect());
         let stance = Shape::choice([Stance::Conceded, Stance::Mitigated, Stance::Disputed]);
-        Shape::object([("finding", reference(findings)), ("response", Shape::Text(360)), ("stance", stance)])
-            .list(0, findings.len())
+        let response = [("finding", among(to_answer)), ("response", Shape::Text(360)), ("stance", stance)];
+        let objection = [("objection", Shape::Text(360)), ("severity", Severity::shape())];
+        let press =
+            [("finding", among(to_press)), ("argument", Shape::Text(360)), ("severity", Severity::shape())];
+        Shape::object([
+            ("responses", Shape::object(response).list(0, to_answer.len())),
+            ("objections", Shape::object(objection).list(0, if objects { 3 } else { 0 })),
+            ("presses", Shape::object(press).list(0, to_press.len().min(3))),
+        ])
     }
-}
-
-impl Objection {
-    pub(super) fn shape() -> Shape {
-        Shape::object([("objection", Shape::Text(360)), ("severity", Severity::shape())]).list(0, 3)
-    }
-}
-
-impl Press {
-    pub(super) fn shape(findings: &[FindingId]) -> Shape {
-        let fields = [
-            ("finding", reference(findings)),
-            ("argument", Shape::Text(360)),
-            ("severity", Severity::shape()),
-        ];
-        Shape::object(fields).list(0, findings.len().min(3))
-    }
-}
-
-fn reference(findings: &[FindingId]) -> Shape {
-    Shape::Reference(findings.iter().map(FindingId::to_string).collect())
 }

@@ -93,7 +93,7 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    pub(crate) const MAX_JUDGES: u8 = 9;
+    pub(crate) const MAX_JUDGES: u8 = 30;
     pub(crate) const CRITICS: [Self; 2] = [Self::Critic, Self::Economist];
     pub(crate) const DEBATERS: [Self; 4] =
         [Self::Architect(Side::A), Self::Architect(Side::B), Self::Critic, Self::Economist];
@@ -134,9 +134,10 @@ impl FromStr for Role {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        Self::all(Self::MAX_JUDGES)
-            .find(|role| role.to_string() == name)
-            .ok_or_else(|| format!("unknown role `{name}`"))
+        let number = name.strip_prefix("judge_").and_then(|number| number.parse().ok());
+        let judge = number.filter(|number| (1..=Self::MAX_JUDGES).contains(number)).map(Self::Judge);
+        let role = judge.into_iter().chain(Self::DEBATERS).find(|role| role.to_string() == name);
+        role.ok_or_else(|| format!("unknown role `{name}`"))
     }
 }
 

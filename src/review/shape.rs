@@ -11,6 +11,7 @@ pub(crate) enum Shape {
     /// One of a fixed set.
     Choice(Vec<String>),
     /// Names something in the prompt. One that points nowhere is flagged later, not refused here.
+    /// Only a local server is given the choices.
     Reference(Vec<String>),
     /// From 0 to 10.
     Score,
@@ -18,7 +19,8 @@ pub(crate) enum Shape {
     Dollars,
     /// A line's number.
     Line,
-    /// With the fewest items that are valid, and the most that a local server may write.
+    /// With the fewest items that are valid, and the most that a local server may write. One that
+    /// may have none is only there so that calls can share a schema, and is never read.
     List(Box<Shape>, usize, usize),
     Object(Vec<(String, Shape)>),
 }
@@ -36,38 +38,32 @@ impl Shape {
         Self::List(Box::new(self), fewest, most)
     }
 
-    /// For hosted providers, which refuse bounds on lengths and numbers.
+    /// For hosted providers, which refuse bounds on lengths and numbers, and cache by the schema.
     pub(crate) fn schema(&self) -> Value {
-        self.to_schema(Self::schema)
+        match self {
+            Self::Text(_) | Self::Reference(_) => json!({"type": "string"}),
+            Self::Choice(options) => json!({"type": "string", "enum": options}),
+            Self::Score | Self::Dollars | Self::Line => json!({"type": "integer"}),
+            Self::List(item, fewest, _) => {
+                json!({"type": "array", "items": item.schema(), "minItems": fewest})
+            }
+            Self::Object(fields) => object_schema(fields.iter().map(|(name, shape)| (name, shape.schema()))),
+        }
     }
 
     /// For local servers, whose small models write until a bound stops them.
     pub(crate) fn bounded_schema(&self) -> Value {
-        let mut schema = self.to_schema(Self::bounded_schema);
-        match *self {
-            Self::Text(most) => schema["maxLength"] = most.into(),
-            Self::List(_, _, most) => schema["maxItems"] = most.into(),
-            Self::Score | Self::Dollars | Self::Line => {
-                schema["minimum"] = 0.into();
-                schema["maximum"] = if matches!(self, Self::Score) { 10 } else { 9_999_999 }.into();
-            }
-            Self::Choice(_) | Self::Reference(_) | Self::Object(_) => {}
-        }
-        schema
-    }
-
-    fn to_schema(&self, inner: fn(&Self) -> Value) -> Value {
         match self {
-            Self::Text(_) => json!({"type": "string"}),
+            Self::Text(most) => json!({"type": "string", "maxLength": most}),
             Self::Choice(options) | Self::Reference(options) => json!({"type": "string", "enum": options}),
-            Self::Score | Self::Dollars | Self::Line => json!({"type": "integer"}),
-            Self::List(item, fewest, _) => json!({"type": "array", "items": inner(item), "minItems": fewest}),
-            Self::Object(fields) => json!({
-                "type": "object",
-                "properties": fields.iter().map(|(name, shape)| (name.clone(), inner(shape))).collect::<Map<_, _>>(),
-                "required": fields.iter().map(|(name, _)| name).collect::<Vec<_>>(),
-                "additionalProperties": false,
-            }),
+            Self::Score => json!({"type": "integer", "minimum": 0, "maximum": 10}),
+            Self::Dollars | Self::Line => json!({"type": "integer", "minimum": 0, "maximum": 9_999_999}),
+            Self::List(item, fewest, most) => {
+                json!({"type": "array", "items": item.bounded_schema(), "minItems": fewest, "maxItems": most})
+            }
+            Self::Object(fields) => {
+                object_schema(wanted(fields).map(|(name, shape)| (name, shape.bounded_schema())))
+            }
         }
     }
 
@@ -115,7 +111,7 @@ impl Shape {
             }
             Self::Object(fields) => {
                 let object = value.as_object().ok_or_else(|| must_be("an object"))?;
-                let conformed = fields.iter().map(|(name, shape)| {
+                let conformed = wanted(fields).map(|(name, shape)| {
                     let path = format!("{path}.{name}");
                     let none = json!([]);
                     // Having nothing to cite is not worth a paid repair.
@@ -129,6 +125,16 @@ impl Shape {
             }
         }
     }
+}
+
+fn wanted(fields: &[(String, Shape)]) -> impl Iterator<Item = &(String, Shape)> {
+    fields.iter().filter(|(_, shape)| !matches!(shape, Shape::List(_, _, 0)))
+}
+
+fn object_schema<'a>(fields: impl Iterator<Item = (&'a String, Value)>) -> Value {
+    let properties: Map<_, _> = fields.map(|(name, schema)| (name.clone(), schema)).collect();
+    let required: Vec<_> = properties.keys().collect();
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
 #[cfg(test)]

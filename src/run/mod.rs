@@ -20,4 +20,5 @@ pub(crate) use event::{CallEvent, Channel, Event, FORMAT, Fold, Record, Revision
 pub(crate) use fit::Misfit;
 pub(crate) use needs::OutputRoom;
 pub(crate) use plan::{Brief, Cap, Connectors, Effort, Hold, Plan, Seat};
-pub(crate) use state::{RunState, Status};
+pub(crate) use state::RunState;
+pub use state::Status;

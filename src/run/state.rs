@@ -13,14 +13,20 @@ use crate::review::{
     SignOff, Step, Task, Verdict,
 };
 
+/// Where a run stands. It displays as its name in `state.json`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Status {
+#[non_exhaustive]
+pub enum Status {
+    /// It is going, or its process was killed.
     Running,
+    /// It waits for the human, after the critiques.
     Paused,
+    /// It has a decision.
     Completed,
     /// It ended with no verdict.
     Failed,
+    /// It was stopped, and can be resumed.
     Canceled,
 }
 

@@ -10,7 +10,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<String> {
 }
 
 fn unix_newlines(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
 }
 
 /// Removes escape sequences, control characters and direction overrides. Newlines stay.

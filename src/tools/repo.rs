@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
-use ignore::{DirEntry, WalkBuilder};
+use ignore::{DirEntry, WalkBuilder, WalkState};
 
 use super::secrets;
 use crate::review::Citation;
@@ -48,9 +48,14 @@ impl Repo {
         }
     }
 
-    /// Every visible file, in order, relative to the root.
-    pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.walk(|_| true)
+    /// Shows every visible file to `visit`, relative to the root, on every core and in no order.
+    pub(super) fn each_file(&self, visit: impl Fn(&Path) + Sync) {
+        self.walk(|_| true).build_parallel().run(|| {
+            Box::new(|entry| {
+                entry.iter().filter_map(|entry| self.file_of(entry)).for_each(&visit);
+                WalkState::Continue
+            })
+        });
     }
 
     /// The visible file that a model's `path` leads to.
@@ -58,12 +63,14 @@ impl Repo {
         let path = Path::new(path);
         let real = self.dir.canonicalize(path.strip_prefix(&self.root).unwrap_or(path)).ok()?;
         let wanted = self.root.join(&real);
-        self.walk(move |entry| wanted.starts_with(entry.path())).find(|found| *found == real)
+        let mut on_the_way = self.walk(move |entry| wanted.starts_with(entry.path())).build().flatten();
+        on_the_way.any(|entry| self.file_of(&entry) == Some(&real)).then_some(real)
     }
 
     /// The text of a visible file, or why a model cannot have it.
     pub(super) fn text(&self, file: &Path) -> Result<String, &'static str> {
-        let mut bytes = Vec::new();
+        // Most files then take one read.
+        let mut bytes = Vec::with_capacity(1 << 15);
         let opened =
             self.dir.open(file).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
         if opened.map_err(|_| "The file cannot be read.")? as u64 > MAX_FILE_BYTES {
@@ -77,23 +84,24 @@ impl Repo {
         }
     }
 
-    fn walk(
-        &self,
-        enter: impl Fn(&DirEntry) -> bool + Send + Sync + 'static,
-    ) -> impl Iterator<Item = PathBuf> {
-        WalkBuilder::new(&self.root)
-            .hidden(false)
+    fn walk(&self, enter: impl Fn(&DirEntry) -> bool + Send + Sync + 'static) -> WalkBuilder {
+        let mut walk = WalkBuilder::new(&self.root);
+        walk.hidden(false)
             // Outside git, honour the folder's own ignore files but not its neighbours'.
             .require_git(self.in_git)
             .parents(self.in_git)
-            .sort_by_file_name(Ord::cmp)
             .filter_entry(move |entry| {
                 enter(entry) && !secrets::is_secret_name(entry.file_name()) && !is_run_folder(entry)
-            })
-            .build()
-            .flatten()
-            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
-            .filter_map(|entry| entry.path().strip_prefix(&self.root).ok().map(Path::to_owned))
+            });
+        walk
+    }
+
+    fn file_of<'a>(&self, entry: &'a DirEntry) -> Option<&'a Path> {
+        entry
+            .path()
+            .strip_prefix(&self.root)
+            .ok()
+            .filter(|_| entry.file_type().is_some_and(|kind| kind.is_file()))
     }
 }
 

@@ -96,6 +96,19 @@ async fn a_long_file_comes_in_parts_that_join_up() {
 }
 
 #[tokio::test]
+async fn a_search_with_too_many_matches_gives_the_first_by_name() {
+    let (home, tools) = fixture();
+    for number in 0..400 {
+        fs::write(home.path().join(format!("repo/f{number:03}")), "a\nneedle\n".repeat(10)).unwrap();
+    }
+    let found = run(&tools, "grep", json!({"pattern": "^needle$"})).await.text;
+    let all = (0..400).flat_map(|file| (1..=10).map(move |line| format!("f{file:03}:{}:needle\n", 2 * line)));
+    let (shown, last) = found.rsplit_once('\n').unwrap();
+    assert!(all.collect::<String>().starts_with(shown) && shown.len() > MAX_OUTPUT_BYTES - 40);
+    assert!(last.starts_with("[More lines match"));
+}
+
+#[tokio::test]
 async fn a_tool_that_was_not_given_does_not_run() {
     let (_home, tools) = fixture();
     assert!(run(&tools, "bash", json!({"command": "ls"})).await.is_error);

@@ -5,7 +5,6 @@
 use ratatui::buffer::CellWidth;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use textwrap::WordSeparator;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::reader::Document;
@@ -140,10 +139,12 @@ fn breaks(text: &str, room: usize) -> Vec<(usize, usize)> {
             continue;
         }
         let (mut start, mut end, mut used) = (offset, offset, 0);
-        let mut word_starts = WordSeparator::UnicodeBreakProperties
-            .find_words(line)
-            .scan(0, |next, word| {
-                Some((std::mem::replace(next, *next + word.len() + word.whitespace.len()), width(word.word)))
+        let mut word_starts = unicode_linebreak::linebreaks(line)
+            // A flag or a range such as `--budget` or `3-5` stays whole.
+            .filter(|&(end, _)| end == line.len() || !line[..end].ends_with('-'))
+            .scan(0, |next, (end, _)| {
+                let start = std::mem::replace(next, end);
+                Some((start, width(line[start..end].trim_end_matches(' '))))
             })
             .peekable();
         for (index, grapheme) in line.grapheme_indices(true) {

@@ -8,7 +8,7 @@ use tui_textarea::{CursorMove, TextArea};
 use super::action::{Action, Context, Input};
 use super::scroll::Motion;
 use crate::config::{self, BackendState, Choices, Offer};
-use crate::review::{Role, Topology};
+use crate::review::Topology;
 use crate::run::Brief;
 use crate::text;
 
@@ -86,6 +86,11 @@ impl Wizard {
         }
     }
 
+    /// A larger panel is set by a flag or in the config.
+    pub(super) fn most_judges(&self) -> u8 {
+        self.choices.judges.max(9)
+    }
+
     pub(super) fn is_looking(&self) -> bool {
         self.backends.iter().any(|(_, state)| state.is_none())
     }
@@ -157,7 +162,7 @@ impl Wizard {
             Question::Mode => 2,
             Question::Model(_) => self.offers().len(),
             Question::Topology => Topology::value_variants().len(),
-            Question::Judges => Role::MAX_JUDGES.into(),
+            Question::Judges => self.most_judges().into(),
             Question::Finish => Finish::ALL.len(),
             Question::Budget | Question::Brief(_) => 0,
         }

@@ -6,7 +6,7 @@ use regex::Regex;
 
 /// Top to bottom.
 const ROWS: [&[&str]; 10] = [
-    &["cli"],
+    &["cli", "library"],
     &["tui", "server"],
     &["config"],
     &["engine", "crew"],
@@ -34,13 +34,16 @@ fn sources() -> Vec<Source> {
     let paths = ignore::Walk::new(&root).flatten().map(ignore::DirEntry::into_path);
     let in_modules = paths
         .filter(|path| path.parent() != Some(&root) && path.extension().is_some_and(|kind| kind == "rs"));
-    let sources = in_modules.filter(|path| !path.ends_with("tests.rs")).map(|path| {
-        let text = std::fs::read_to_string(&path).unwrap();
-        let lines = text.lines().take_while(|line| *line != "#[cfg(test)]");
-        let code = lines.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n");
-        let module = path.strip_prefix(&root).unwrap().iter().next().unwrap().to_str().unwrap().to_owned();
-        Source { path, module, code }
-    });
+    let sources =
+        in_modules.filter(|path| !path.ends_with("tests.rs") && !path.ends_with("fuzz.rs")).map(|path| {
+            let text = std::fs::read_to_string(&path).unwrap();
+            let lines = text.lines().take_while(|line| *line != "#[cfg(test)]");
+            let code =
+                lines.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n");
+            let module =
+                path.strip_prefix(&root).unwrap().iter().next().unwrap().to_str().unwrap().to_owned();
+            Source { path, module, code }
+        });
     let sources: Vec<_> = sources.collect();
     assert!(sources.len() > 50);
     sources

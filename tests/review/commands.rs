@@ -77,3 +77,14 @@ fn the_demo_needs_no_key_and_says_that_it_is_scripted() {
     assert_eq!(sandbox.skips(), [""; 0]);
     assert_eq!(sandbox.json("usage.json")["scripted"], true);
 }
+
+#[test]
+fn completions_and_man_pages_know_every_command() {
+    let sandbox = Sandbox::bare();
+    for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
+        assert_has(&sandbox.run(&format!("completions {shell}")).exits(0).stdout, "fit-caps");
+    }
+    assert_has(&sandbox.run("man").exits(0).stdout, ".TH archmesh-tui 1");
+    sandbox.run("man --out man1").exits(0);
+    assert_has(&std::fs::read_to_string(sandbox.path("man1/archmesh-tui-resume.1")).unwrap(), "veto");
+}

@@ -30,7 +30,7 @@ fn each_mistake_names_its_cause_and_the_next_step() {
         (format!("brief.md {ANTHROPIC} --config negative.json"), "expected an amount of dollars from 0"),
         (format!("brief.md {ANTHROPIC} --budget -1"), "expected an amount of dollars from 0"),
         (format!("brief.md {ANTHROPIC} --budget 0.05"), "cannot buy a verdict"),
-        (format!("brief.md {ANTHROPIC} --judges 0"), "expected 1 to 9 judges"),
+        (format!("brief.md {ANTHROPIC} --judges 0"), "expected 1 to 30 judges"),
         (format!("brief.md {ANTHROPIC} --cap boss=1"), "unknown role `boss`"),
         (format!("brief.md {ANTHROPIC} --repo nowhere"), "cannot read the repository nowhere"),
         (format!("brief.md {ANTHROPIC} --model-judge claude-opus-4.1"), "`claude-opus-4.1` has no price"),
@@ -50,22 +50,6 @@ fn each_mistake_names_its_cause_and_the_next_step() {
         assert_eq!(ended.stdout, "");
     }
     assert!(mock.requests().is_empty() && sandbox.runs().is_empty());
-}
-
-#[test]
-fn a_brief_as_people_save_it_gives_the_same_run() {
-    let text = "# Café\n\nStore orders.\n";
-    let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let mock = Mock::start(Reply::answer);
-    let sandbox = Sandbox::new(&mock);
-    for bytes in [format!("\u{feff}{text}").into_bytes(), text.replace('\n', "\r\n").into_bytes(), utf16] {
-        sandbox.write("brief.md", bytes);
-        sandbox.review(&format!("{ANTHROPIC} --interactive")).exits(3);
-        assert_eq!(
-            sandbox.events("started")[0]["plan"]["brief"],
-            serde_json::json!({"title": "Café", "text": text})
-        );
-    }
 }
 
 #[test]

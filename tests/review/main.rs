@@ -5,6 +5,8 @@
 mod support;
 
 mod backends;
+mod caching;
+mod campaign;
 #[cfg(unix)]
 mod cockpit;
 mod code_map;
@@ -16,10 +18,13 @@ mod export;
 mod extensions;
 mod faults;
 mod fork;
+mod formats;
 mod input;
+mod library;
 mod money;
 mod protocol;
 mod resume;
+mod saved_files;
 #[cfg(unix)]
 mod served_limits;
 #[cfg(unix)]

@@ -2,6 +2,8 @@
 #![allow(dead_code, reason = "each suite uses a part of this")]
 
 pub(crate) mod mock;
+#[cfg(target_os = "linux")]
+pub(crate) mod process;
 pub(crate) mod python;
 pub(crate) mod sandbox;
 #[cfg(unix)]
@@ -27,4 +29,11 @@ pub(crate) fn eventually<T>(describe: impl Fn() -> String, mut found: impl FnMut
 #[track_caller]
 pub(crate) fn assert_has(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "expected {wanted:?} in:\n{text}");
+}
+
+/// Runs the parts of a benchmark that its arguments name, or else all of them.
+pub(crate) fn run_chosen(parts: &[(&str, fn())]) {
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let is_chosen = |name: &str| chosen.is_empty() || chosen.iter().any(|chosen| chosen == name);
+    parts.iter().filter(|(name, _)| is_chosen(name)).for_each(|(_, part)| part());
 }

@@ -1,6 +1,7 @@
 //! A user's home and project in a temporary folder, and the real binary run in them.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -61,8 +62,7 @@ impl Sandbox {
         }
 
         sandbox.write(".git/HEAD", "ref: refs/heads/main\n");
-        let line = "Orders must be stored once, by a team of four, for under $3,000 a month.\n";
-        sandbox.write("brief.md", format!("# Order service\n\n{}", line.repeat(56)));
+        sandbox.write_brief(4_000);
         for part in 0..8 {
             sandbox.write(
                 format!("src/part{part}.rs"),
@@ -109,6 +109,11 @@ impl Sandbox {
         fs::write(path, content).unwrap();
     }
 
+    pub(crate) fn write_brief(&self, bytes: usize) {
+        let line = "Orders must be stored once, by a team of four, for under $3,000 a month.\n";
+        self.write("brief.md", format!("# Order service\n\n{}", line.repeat(bytes / line.len() + 2)));
+    }
+
     pub(crate) fn user_config(&self) -> PathBuf {
         let folder = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
         self.root().join("home").join(folder).join("archmesh-tui/config.toml")
@@ -120,12 +125,17 @@ impl Sandbox {
     }
 
     pub(crate) fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(BINARY);
-        command
-            .args(shlex::split(line).unwrap())
-            .current_dir(self.path(""))
-            .env_clear()
-            .envs(&self.variables);
+        self.program(BINARY, shlex::split(line).unwrap())
+    }
+
+    /// Any program, in the project's folder and with the sandbox's variables.
+    pub(crate) fn program(
+        &self,
+        program: impl AsRef<OsStr>,
+        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Command {
+        let mut command = Command::new(program);
+        command.args(args).current_dir(self.path("")).env_clear().envs(&self.variables);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

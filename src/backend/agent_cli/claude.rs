@@ -110,7 +110,7 @@ pub(super) async fn drive(session: &Session<'_>) -> Result<Reply, Failure> {
     if !session.is_metered() {
         session.tab().await.hold().await?;
     }
-    process.write_last(&session.prompt()).await;
+    process.write_last(&session.request.as_one_message()).await;
     let mut reply = Overheard::new(session.meter);
     loop {
         let event = process.event().await?;

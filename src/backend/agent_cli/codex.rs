@@ -153,7 +153,7 @@ pub(super) async fn drive(session: &Session<'_>) -> Result<Reply, Failure> {
         session.tab().await.hold().await?;
         session.meter.note("On its own login, codex sends no text until it has finished.".into());
     }
-    process.write_last(&session.prompt()).await;
+    process.write_last(&session.request.as_one_message()).await;
     let (mut answer, mut turns) = (String::new(), Turns::default());
     loop {
         let mut next = std::pin::pin!(process.event());

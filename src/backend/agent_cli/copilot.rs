@@ -143,7 +143,7 @@ pub(super) async fn drive(session: &Session<'_>) -> Result<Reply, Failure> {
     let settings = settings(session, &launch);
     let mut rpc = Rpc::start(launch)?;
     let id = rpc.call("session.create", settings).await?["sessionId"].take();
-    let mut message = json!({"sessionId": id, "prompt": session.prompt()});
+    let mut message = json!({"sessionId": id, "prompt": session.request.as_one_message()});
     // On many servers a schema silences tool calls.
     if session.tools.is_empty() {
         let schema = json!({"name": request.schema_name, "strict": true, "schema": request.shape.schema()});

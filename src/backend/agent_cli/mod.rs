@@ -24,7 +24,7 @@ use tokio::sync::OnceCell;
 
 use session::Session;
 
-use super::{Backend, Catalogue, Failure, HttpBackend, Meter, Reply, Request, Turn, Unavailable};
+use super::{Backend, Catalogue, Failure, HttpBackend, Meter, Reply, Request, Unavailable};
 
 /// What a CLI adds to our prompt, at most.
 const OVERHEAD_TOKENS: u64 = 1_500;
@@ -140,7 +140,7 @@ impl Backend for AgentCli {
         let tools = request.tools.iter().filter(|_| request.tools_open);
         let tool_bytes: usize =
             tools.map(|tool| tool.description.len() + tool.parameters.to_string().len()).sum();
-        let bytes = request.system_prompt(false).len() + prompt(request).len() + tool_bytes;
+        let bytes = request.system_prompt(false).len() + request.as_one_message().len() + tool_bytes;
         Box::pin(async move { Ok(Some(bytes as u64 / BYTES_PER_TOKEN + OVERHEAD_TOKENS)) })
     }
 
@@ -151,25 +151,4 @@ impl Backend for AgentCli {
     ) -> BoxFuture<'a, Result<Reply, Failure>> {
         Box::pin(Session::run(self, request, meter))
     }
-}
-
-/// The conversation as one message, since a process keeps nothing from the one before it. It starts
-/// with a tag of ours, so no CLI takes it for a slash command.
-fn prompt(request: &Request) -> String {
-    let parts = request.turns.iter().flat_map(|turn| match turn {
-        Turn::User(text) => vec![text.clone()],
-        Turn::Assistant { echo, .. } => {
-            echo.as_str().map(|text| format!("You answered:\n{text}")).into_iter().collect()
-        }
-        Turn::ToolResults(results) => results
-            .iter()
-            .map(|(call, output)| {
-                format!(
-                    "You called `{}` with {}, and it returned:\n{}",
-                    call.name, call.arguments, output.text
-                )
-            })
-            .collect(),
-    });
-    parts.collect::<Vec<_>>().join("\n\n")
 }

@@ -129,7 +129,7 @@ pub(super) async fn drive(session: &Session<'_>) -> Result<Reply, Failure> {
         "agent": SERVER,
         "model": {"providerID": provider, "modelID": model},
         "system": request.system_prompt(false),
-        "parts": [{"type": "text", "text": session.prompt()}],
+        "parts": [{"type": "text", "text": session.request.as_one_message()}],
     });
     session.tab().await.hold().await?;
     server

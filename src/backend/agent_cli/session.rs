@@ -78,10 +78,6 @@ impl<'a> Session<'a> {
         self.cli.upstream.is_some()
     }
 
-    pub(super) fn prompt(&self) -> String {
-        super::prompt(self.request)
-    }
-
     pub(super) fn mcp_url(&self) -> String {
         format!("{}/mcp", self.loopback.url)
     }

@@ -50,9 +50,12 @@ impl Wire for Chat {
     fn extras(&self) -> &'static [(Extra, &'static str)] {
         const NO_ROUTE: &str = "requested parameters";
         match self.0 {
-            Server::OpenRouter => {
-                &[(Extra::Effort, NO_ROUTE), (Extra::Schema, NO_ROUTE), (Extra::Schema, "response_format")]
-            }
+            Server::OpenRouter => &[
+                (Extra::Effort, NO_ROUTE),
+                (Extra::Schema, NO_ROUTE),
+                (Extra::Schema, "response_format"),
+                (Extra::CacheOptions, "cache_control"),
+            ],
             Server::Gemini | Server::Azure => {
                 &[(Extra::Effort, "reasoning_effort"), (Extra::Schema, "response_format")]
             }
@@ -116,6 +119,13 @@ fn route(body: &mut Value, request: &Request, terms: &Terms) {
         json!({"require_parameters": true, "max_price": {"prompt": prompt, "completion": completion}});
     if terms.allow(Extra::Effort) {
         body["reasoning"] = json!({"effort": request.effort});
+    }
+    if let Some(mut blocks) = wire::marked_prompt(request, terms, "text", wire::ephemeral()) {
+        // An instruction may have been joined to the prompt.
+        if let (Some(blocks), Some(Turn::User(instruction))) = (blocks.as_array_mut(), request.turns.get(1)) {
+            blocks.push(json!({"type": "text", "text": instruction}));
+        }
+        body["messages"][1]["content"] = blocks;
     }
     // Some providers behind it refuse a history whose tools have gone.
     if !request.tools_open && !request.tools.is_empty() {

@@ -27,6 +27,9 @@ impl Wire for Messages {
             "system": request.system_prompt(terms.allow(Extra::Schema)),
             "messages": messages(&request.turns),
         });
+        if let Some(blocks) = wire::marked_prompt(request, terms, "text", wire::ephemeral()) {
+            body["messages"][0]["content"] = blocks;
+        }
         if terms.allow(Extra::Thinking) {
             // Without a summary the stream looks idle while it bills.
             body["thinking"] = json!({"type": "adaptive", "display": "summarized"});

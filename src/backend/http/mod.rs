@@ -50,6 +50,10 @@ impl Backend for HttpBackend {
         Box::pin(self.list())
     }
 
+    fn takes_cache_marks(&self) -> bool {
+        matches!(self.endpoint.api, Api::Messages | Api::Responses | Api::Chat(Server::OpenRouter))
+    }
+
     fn count_input<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Option<u64>, Failure>> {
         Box::pin(self.count(request))
     }
@@ -64,7 +68,9 @@ impl Backend for HttpBackend {
             let terms = self.terms(request, reservation.max_output);
             let body = self.wire.body(request, &terms);
             let post = self.post(self.wire.path(), &body);
-            let reply = self.exchange(post, request, &terms, reservation, meter, &mut |_| {}).await?;
+            let reply = self
+                .exchange(post, request, &terms, reservation, meter, &mut |_| meter.reply_began())
+                .await?;
             if !terms.allow(Extra::Tools) && request.tools_open {
                 meter
                     .warn(format!("{} cannot call tools, so it did not read the repository.", request.model));
@@ -259,3 +265,6 @@ async fn read_refusal(mut response: Response) -> Refusal {
     }
     Refusal { status, headers, body: String::from_utf8_lossy(&body).into_owned() }
 }
+
+#[cfg(test)]
+mod fuzz;

@@ -24,6 +24,10 @@ impl Wire for Responses {
             "instructions": request.system_prompt(terms.allow(Extra::Schema)),
             "input": request.turns.iter().flat_map(items).collect::<Value>(),
         });
+        let breakpoint = ("prompt_cache_breakpoint", json!({"mode": "explicit"}));
+        if let Some(blocks) = wire::marked_prompt(request, terms, "input_text", breakpoint) {
+            body["input"][0]["content"] = blocks;
+        }
         if terms.allow(Extra::Effort) {
             body["reasoning"]["effort"] = json!(request.effort);
             body["include"] = json!(["reasoning.encrypted_content"]);

@@ -1,8 +1,8 @@
 //! What each wire format must provide: a request's body, and a decoder for the stream.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::backend::{Charge, Ending, Meter, Request, ToolCall};
+use crate::backend::{Charge, Ending, Meter, Request, ToolCall, Turn};
 use crate::budget::Usage;
 use crate::run::Channel;
 
@@ -99,6 +99,30 @@ impl<'a> Draft<'a> {
             self.charge = Charge::Used(usage, serde_json::from_value(cost.clone()).ok());
         }
     }
+}
+
+/// The prompt as content blocks of this `kind`, each cached one with the field and value of `mark`.
+/// `None` if nothing is to be cached.
+pub(super) fn marked_prompt(
+    request: &Request,
+    terms: &Terms,
+    kind: &str,
+    mark: (&str, Value),
+) -> Option<Value> {
+    let is_marked = !request.cache_marks.is_empty() && terms.allow(Extra::CacheOptions);
+    let Some(Turn::User(prompt)) = request.turns.first().filter(|_| is_marked) else { return None };
+    let (mut blocks, mut start) = (Vec::new(), 0);
+    for &end in &request.cache_marks {
+        blocks.push(json!({"type": kind, "text": prompt[start..end], mark.0: mark.1}));
+        start = end;
+    }
+    blocks.extend((start < prompt.len()).then(|| json!({"type": kind, "text": prompt[start..]})));
+    Some(blocks.into())
+}
+
+/// Anthropic's mark, which OpenRouter takes for every provider.
+pub(super) fn ephemeral() -> (&'static str, Value) {
+    ("cache_control", json!({"type": "ephemeral"}))
 }
 
 pub(super) fn unknown_stop(reason: &str) -> Value {

@@ -1,7 +1,6 @@
 //! What each JSON-RPC method asks of the desk.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use a2a::{
     A2AError, GetTaskRequest, ListTasksRequest, Message, PartContent, SendMessageRequest, TaskState,
@@ -183,7 +182,7 @@ fn list(desk: &Desk, dialect: Dialect, request: ListTasksRequest) -> Result<Valu
                 .is_none_or(|state| [TaskState::Unspecified, task::state(*stage)].contains(state))
             && request
                 .status_timestamp_after
-                .is_none_or(|after| SystemTime::from(*at) >= SystemTime::from(after))
+                .is_none_or(|after| at.as_microsecond() >= after.timestamp_micros())
     });
     let page = tasks.iter().skip(from).take(size).filter_map(|(ticket, ..)| {
         let mut view = desk.view(&ticket.id).ok()?;

@@ -85,7 +85,7 @@ fn ending(Task { id, context_id, status, artifacts, metadata, .. }: Task) -> Vec
 fn status(ticket: &Ticket, state: TaskState, at: Timestamp, parts: Vec<Part>) -> TaskStatus {
     let (task_id, context_id) = (Some(ticket.id.clone()), Some(ticket.context.clone()));
     let message = Message { task_id, context_id, ..Message::new(Role::Agent, parts) };
-    TaskStatus { state, message: Some(message), timestamp: Some(SystemTime::from(at).into()) }
+    TaskStatus { state, message: Some(message), timestamp: SystemTime::try_from(at).ok().map(Into::into) }
 }
 
 fn artifacts(Results { decision, judgment, usage }: Results) -> Vec<Artifact> {

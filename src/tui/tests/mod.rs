@@ -1,5 +1,6 @@
 //! The cockpit without a terminal, on a run of the demo through the real engine.
 
+mod fuzz;
 mod long_text;
 mod playing;
 mod screens;

@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 
 use super::{Look, Notice, chrome, header, hints};
 use crate::config::{Choices, Offer, RoleKey};
-use crate::review::{Role, Topology};
+use crate::review::Topology;
 use crate::text::counted;
 use crate::tui::action::{Action, Context};
 use crate::tui::prose::{Prose, cell, truncate};
@@ -191,7 +191,7 @@ fn options(wizard: &Wizard, width: usize) -> Vec<(String, String)> {
                 .collect()
         }
         Question::Judges => {
-            (1..=Role::MAX_JUDGES).map(|count| option(&counted(count.into(), "judge"), "")).collect()
+            (1..=wizard.most_judges()).map(|count| option(&counted(count.into(), "judge"), "")).collect()
         }
         Question::Finish => Finish::ALL
             .map(|finish| match finish {

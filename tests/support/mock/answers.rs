@@ -28,10 +28,17 @@ fn value(request: &Request, schema: &Value, place: &str, index: usize, padding: 
             Value::Object(fields.map(filled).collect())
         }
         "array" => {
-            let references = schema["items"]["properties"]["finding"]["enum"].as_array();
-            let item = |index| value(request, &schema["items"], &format!("{place}.{index}"), index, padding);
-            (0..references.map_or(2, Vec::len)).map(item).collect()
+            let name = place.rsplit('.').next().unwrap();
+            let items = match name {
+                _ if request.job == Job::Rebuttal && !request.call().1.contains(&format!("In `{name}`")) => 0,
+                "responses" | "presses" => open_findings(request).len(),
+                _ => 2,
+            };
+            (0..items)
+                .map(|index| value(request, &schema["items"], &format!("{place}.{index}"), index, padding))
+                .collect()
         }
+        _ if place.ends_with(".finding") => json!(open_findings(request)[index]),
         "integer" if place.ends_with(".score") => {
             json!(if scores_architect_a(request, place) { 8 } else { 6 })
         }
@@ -41,6 +48,13 @@ fn value(request: &Request, schema: &Value, place: &str, index: usize, padding: 
         }
         _ => json!(format!("[{}] {}", mark(place), FILLER.chars().cycle().take(padding).collect::<String>())),
     }
+}
+
+fn open_findings(request: &Request) -> Vec<&str> {
+    let words = request.call().1.split(|c: char| !c.is_ascii_alphanumeric());
+    words
+        .filter(|word| word.strip_prefix(['C', 'E', 'H']).is_some_and(|rest| rest.parse::<u8>().is_ok()))
+        .collect()
 }
 
 /// Marks name no role, since judges must not learn one: `Critic.findings.0` becomes `Cr.findings.0`.

@@ -3,6 +3,7 @@
 //! It shares no code with the product, so agreement between the two bills means something.
 
 mod answers;
+mod cache;
 mod reply;
 mod request;
 mod wires;
@@ -15,11 +16,13 @@ use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
+use tokio::net::TcpSocket;
 use tokio::runtime::Runtime;
+use tokio::time::Instant;
 
 pub(crate) use reply::{End, Reply, Say};
 pub(crate) use request::{Job, Request, Wire};
@@ -40,7 +43,7 @@ pub(crate) struct Tokens {
 }
 
 impl Tokens {
-    fn total_input(&self) -> u64 {
+    pub(crate) fn total_input(&self) -> u64 {
         self.input + self.cache_read + self.cache_write
     }
 
@@ -54,6 +57,7 @@ impl Tokens {
 pub(crate) struct Served {
     pub(crate) request: Request,
     pub(crate) billed: Tokens,
+    pub(crate) at: Instant,
 }
 
 type Script = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
@@ -64,6 +68,8 @@ struct Shared {
     /// The status and body for each GET path, by its ending.
     pages: Mutex<Vec<(String, u16, Value)>>,
     counts_tokens: AtomicBool,
+    keeps_requests: AtomicBool,
+    cache: Mutex<cache::Cache>,
     bytes_per_token: u64,
 }
 
@@ -90,13 +96,20 @@ impl Mock {
             served: Mutex::default(),
             pages: Mutex::default(),
             counts_tokens: true.into(),
+            keeps_requests: true.into(),
+            cache: Mutex::default(),
             bytes_per_token,
         });
-        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let listener = runtime.block_on(async {
+            let socket = TcpSocket::new_v4().unwrap();
+            socket.bind(([127, 0, 0, 1], 0).into()).and_then(|()| socket.listen(4_096)).unwrap()
+        });
         let url = format!("http://{}", listener.local_addr().unwrap());
         let app =
             Router::new().fallback(serve).layer(DefaultBodyLimit::disable()).with_state(Arc::clone(&shared));
-        runtime.spawn(axum::serve(listener, app).into_future());
+        runtime.spawn(
+            axum::serve(listener.tap_io(|stream| stream.set_nodelay(true).unwrap()), app).into_future(),
+        );
         Self { url, shared, _runtime: runtime }
     }
 
@@ -118,6 +131,11 @@ impl Mock {
         self.shared.counts_tokens.store(false, Ordering::Relaxed);
     }
 
+    /// For a benchmark, whose requests would fill the memory.
+    pub(crate) fn keep_only_the_bill(&self) {
+        self.shared.keeps_requests.store(false, Ordering::Relaxed);
+    }
+
     /// Every request for a reply, in order. Token counts are not among them.
     pub(crate) fn served(&self) -> Vec<Served> {
         self.shared.served.lock().unwrap().clone()
@@ -131,12 +149,22 @@ impl Mock {
         self.shared.served.lock().unwrap().iter().filter(|served| served.request.job == job).count()
     }
 
+    /// What the input of some jobs cost, and what it would have cost with no cache.
+    pub(crate) fn input_bill(&self, includes: impl Fn(Job) -> bool) -> (Nanos, Nanos) {
+        let served = self.served().into_iter().filter(|served| includes(served.request.job));
+        served.fold((0, 0), |(cached, uncached), Served { billed, .. }| {
+            let plain = Tokens { input: billed.total_input(), ..Tokens::default() };
+            (cached + Tokens { output: 0, ..billed }.cost(), uncached + plain.cost())
+        })
+    }
+
     pub(crate) fn bill(&self) -> Nanos {
         self.shared.served.lock().unwrap().iter().map(|served| served.billed.cost()).sum()
     }
 }
 
 async fn serve(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+    let arrived = Instant::now();
     if let Some((_, status, page)) =
         shared.pages.lock().unwrap().iter().rfind(|(path, ..)| uri.path().ends_with(path))
     {
@@ -168,12 +196,17 @@ async fn serve(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, 
         Say::Bytes(bytes) => vec![bytes.clone()],
         Say::Text(_) | Say::Tools(_) => wires::encode(&request, &reply, billed),
     };
-    let (pace, stalls) = (reply.pace, reply.end == End::Stall);
-    let paced = stream::iter(chunks).then(move |chunk| async move {
-        if !pace.is_zero() {
-            tokio::time::sleep(pace).await;
+    let pace = reply.pace.max(reply.duration / u32::try_from(chunks.len()).unwrap());
+    let (prefixes, stalls) = (request.prefixes, reply.end == End::Stall);
+    let paced = stream::iter(chunks.into_iter().zip(1..)).then(move |(chunk, number)| {
+        let (shared, prefixes) = (Arc::clone(&shared), (number == 1).then(|| prefixes.clone()));
+        async move {
+            if !pace.is_zero() {
+                tokio::time::sleep_until(arrived + pace * number).await;
+            }
+            prefixes.iter().for_each(|prefixes| shared.cache.lock().unwrap().write(prefixes));
+            Ok::<_, Infallible>(chunk)
         }
-        Ok::<_, Infallible>(chunk)
     });
     let body = Body::from_stream(paced.chain(stream::pending().take(stalls.into())));
     ([("content-type", "text/event-stream")], body).into_response()
@@ -190,9 +223,13 @@ impl Shared {
             let cache_read = same_call.map_or(0, |earlier| earlier.billed.total_input()).min(input - 3);
             Tokens { input: 3, cache_read, cache_write: input - 3 - cache_read, output }
         } else {
-            Tokens { input, output, ..Tokens::default() }
+            self.cache.lock().unwrap().charge(request, output)
         };
-        served.push(Served { request: request.clone(), billed });
+        let mut request = request.clone();
+        if !self.keeps_requests.load(Ordering::Relaxed) {
+            (request.body, request.prompt, request.headers) = Default::default();
+        }
+        served.push(Served { request, billed, at: Instant::now() });
         billed
     }
 }

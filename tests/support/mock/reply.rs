@@ -38,6 +38,8 @@ pub(crate) struct Reply {
     pub(crate) output_tokens: u64,
     /// The wait before each event.
     pub(crate) pace: Duration,
+    /// The least that the whole reply takes.
+    pub(super) duration: Duration,
     /// How many characters an event carries.
     pub(super) piece: usize,
     ignores_limit: bool,
@@ -46,7 +48,15 @@ pub(crate) struct Reply {
 impl Reply {
     fn new(say: Say, bytes: usize) -> Self {
         let output_tokens = bytes as u64 / 4 + 1;
-        Self { say, end: End::Whole, output_tokens, pace: Duration::ZERO, piece: 32, ignores_limit: false }
+        Self {
+            say,
+            end: End::Whole,
+            output_tokens,
+            pace: Duration::ZERO,
+            duration: Duration::ZERO,
+            piece: 32,
+            ignores_limit: false,
+        }
     }
 
     pub(crate) fn text(text: impl ToString) -> Self {
@@ -116,6 +126,11 @@ impl Reply {
 
     pub(crate) fn paced(self, milliseconds: u64) -> Self {
         Self { pace: Duration::from_millis(milliseconds), ..self }
+    }
+
+    /// Spreads the events evenly over `duration`.
+    pub(crate) fn lasting(self, duration: Duration) -> Self {
+        Self { duration, ..self }
     }
 
     /// Instead of eight.

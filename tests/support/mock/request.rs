@@ -3,6 +3,8 @@
 use axum::http::HeaderMap;
 use serde_json::Value;
 
+use super::cache::{self, Prefix};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Wire {
     Messages,
@@ -38,7 +40,9 @@ pub(crate) struct Request {
     pub(crate) tool_results: Vec<String>,
     pub(crate) input_tokens: u64,
     pub(crate) max_output: u64,
+    /// Whether its tool loop is cached.
     pub(super) caches: bool,
+    pub(super) prefixes: Vec<Prefix>,
 }
 
 const JOB: &str = "Your job: ";
@@ -55,7 +59,20 @@ impl Request {
         let (_, wire) = wires.into_iter().find(|(part, _)| path.contains(part))?;
         let body: Value = serde_json::from_slice(body).ok()?;
         let history = body.get("messages").or(body.get("input"))?;
-        let prompt = strings(history).into_iter().find(|text| text.contains(JOB)).unwrap_or_default();
+        let ours = |blocks: &&[Value]| {
+            blocks
+                .first()
+                .and_then(|first| first["text"].as_str())
+                .is_some_and(|text| text.starts_with("<brief>"))
+        };
+        let blocks =
+            items(history).iter().map(|message| items(&message["content"])).find(ours).unwrap_or_default();
+        let joined: String = blocks.iter().filter_map(|block| block["text"].as_str()).collect();
+        let prompt = std::iter::once(joined.as_str())
+            .chain(strings(history))
+            .find(|text| text.contains(JOB))
+            .unwrap_or_default();
+        let input_tokens = input_tokens(&body, history, bytes_per_token);
         let limits = ["/max_tokens", "/max_completion_tokens", "/max_output_tokens", "/options/num_predict"];
         let closed = body["tool_choice"] == "none" || body["tool_choice"]["type"] == "none";
         // Newer codex models get their tools as an item of the input.
@@ -72,10 +89,11 @@ impl Request {
                 lists.flat_map(|list| tool_names(&list["tools"])).collect()
             },
             tool_results: tool_results(history),
-            input_tokens: input_tokens(&body, history, bytes_per_token),
+            input_tokens,
+            prefixes: cache::prefixes(&body, blocks, input_tokens, bytes_per_token),
             max_output: limits.iter().find_map(|path| body.pointer(path)?.as_u64()).unwrap_or(32_000),
             caches: match wire {
-                Wire::Messages => body.to_string().contains("\"cache_control\""),
+                Wire::Messages => !body["tools"].is_null() && body.to_string().contains("\"cache_control\""),
                 Wire::Responses => body["prompt_cache_options"]["mode"] != "explicit",
                 Wire::Chat | Wire::Ollama => false,
             },

@@ -161,7 +161,12 @@ impl Turn<'_> {
         }
         let (input, output) = (self.billed.total_input(), self.billed.output);
         let usage = self.usage(
-            json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output}),
+            json!({
+                "prompt_tokens": input,
+                "prompt_tokens_details": {"cached_tokens": self.billed.cache_read, "cache_write_tokens": self.billed.cache_write},
+                "completion_tokens": output,
+                "total_tokens": input + output,
+            }),
         );
         let stop = choice(json!({}), self.stop(["stop", "tool_calls", "length"]).into());
         (events, vec![stop, chunk(json!([]), usage), json!("[DONE]")])

@@ -1,0 +1,113 @@
+//! A backend of the caller's own, under the same ledger as the built-in ones.
+
+use std::error::Error;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use crate::backend::{Backend, Charge, Ending, Failure, Meter, Receipt, Recovery, Reply, Request};
+use crate::budget::Usage;
+use crate::run::Channel;
+use crate::text::one_line;
+
+const PATIENCE: Duration = Duration::from_secs(900);
+
+/// A way to ask a model, for [`Review::with_backend`](crate::Review::with_backend).
+///
+/// The worst case of each question is reserved before it is asked, at one token a byte. A question
+/// that fails, is dropped or takes over 15 minutes is charged all of that. It is offered no tools.
+///
+/// ```
+/// use archmesh_tui::{Model, Question, Review, Tokens};
+///
+/// struct InHouse;
+///
+/// impl Model for InHouse {
+///     async fn answer(
+///         &self,
+///         question: &Question,
+///         write: &mut (dyn FnMut(&str) + Send),
+///     ) -> Result<Tokens, Box<dyn std::error::Error + Send + Sync>> {
+///         // Send `question.system` and `question.prompt`, and pass on the reply as it comes.
+///         write("{}");
+///         Ok(Tokens { input: question.prompt.len() as u64 / 4, output: 1 })
+///     }
+/// }
+///
+/// let settings = "backend = 'in-house'\nmodel = 'm'\nprices.m = { input = 1, output = 5 }";
+/// let review = Review::new("Store each order once.", settings).with_backend("in-house", InHouse);
+/// assert_eq!(review.plan()?.worst_case_usd(), 1.97);
+/// # Ok::<(), archmesh_tui::Error>(())
+/// ```
+pub trait Model: Send + Sync + 'static {
+    /// Passes the answer to `write`, whole or in pieces, and returns what it used.
+    fn answer(
+        &self,
+        question: &Question,
+        write: &mut (dyn FnMut(&str) + Send),
+    ) -> impl Future<Output = Result<Tokens, Box<dyn Error + Send + Sync>>> + Send;
+}
+
+/// One request to a [`Model`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Question {
+    /// The model's id, as the settings give it.
+    pub model: String,
+    /// The system prompt. It spells out the schema.
+    pub system: String,
+    /// The one message to send.
+    pub prompt: String,
+    /// The JSON schema of the answer, for a server that can enforce it.
+    pub schema: String,
+    /// The most that the money allows, thinking included. The cap holds only if this is kept to.
+    pub max_output_tokens: u64,
+}
+
+/// What one answer is billed for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tokens {
+    /// Of the system prompt and the message. Zero is taken as unknown, and charged as the worst case.
+    pub input: u64,
+    /// Of the answer and any thinking.
+    pub output: u64,
+}
+
+pub(super) struct Supplied<M>(pub(super) M);
+
+impl<M: Model> Backend for Supplied<M> {
+    fn send<'a>(
+        &'a self,
+        request: &'a Request,
+        meter: &'a dyn Meter,
+    ) -> BoxFuture<'a, Result<Reply, Failure>> {
+        Box::pin(async move {
+            if request.tools_open {
+                return Err(Recovery::AnswerNow.after("This backend has no tools; answering without them."));
+            }
+            let reservation = meter.reserve(request.max_input, request.max_output).await?;
+            let question = Question {
+                model: request.model.clone(),
+                system: request.system_prompt(false),
+                prompt: request.as_one_message(),
+                schema: request.shape.schema().to_string(),
+                max_output_tokens: reservation.max_output,
+            };
+            let mut text = String::new();
+            let mut write = |piece: &str| {
+                meter.stream(Channel::Answer, piece);
+                text.push_str(piece);
+            };
+            let answered = tokio::time::timeout(PATIENCE, self.0.answer(&question, &mut write)).await;
+            let Tokens { input, output } =
+                answered.unwrap_or_else(|late| Err(late.into())).map_err(|error| {
+                    Recovery::GiveUp.after(format!("The backend failed: {}.", one_line(&error.to_string())))
+                })?;
+            let usage = Usage { input, output, ..Usage::default() };
+            let charge = if input == 0 { Charge::Unknown } else { Charge::Used(usage, None) };
+            let (echo, receipt) = (Value::from(text.as_str()), Receipt { reservation, charge });
+            Ok(Reply { text, tool_calls: Vec::new(), ending: Ending::Finished, echo, receipt })
+        })
+    }
+}

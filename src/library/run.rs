@@ -1,0 +1,97 @@
+//! Following and steering a run of this process.
+
+use std::fmt;
+use std::path::Path;
+
+use tokio::task::JoinHandle;
+
+use super::{Error, Event};
+use crate::backend::DemoRepo;
+use crate::engine::{Engine, Follower, Handle};
+use crate::review::{Attack, Intervention};
+use crate::run::Command;
+use crate::store::StoreError;
+
+/// A review that is going. Dropping it stops all spending, and leaves the run resumable.
+#[must_use]
+pub struct Run {
+    handle: Handle,
+    follower: Follower,
+    engine: Option<JoinHandle<Result<(), StoreError>>>,
+    _demo_repo: Option<DemoRepo>,
+}
+
+impl Run {
+    pub(super) fn start(engine: Engine, demo_repo: Option<DemoRepo>) -> Result<Self, Error> {
+        let handle = engine.handle();
+        let follower = handle.follow().map_err(Error::of)?;
+        Ok(Self { handle, follower, engine: Some(tokio::spawn(engine.run())), _demo_repo: demo_repo })
+    }
+
+    /// The run's folder.
+    pub fn folder(&self) -> &Path {
+        self.handle.folder().path()
+    }
+
+    /// Every event in order, then `None` once the run has ended and its files are written.
+    ///
+    /// A slow reader holds up nothing and misses nothing. It is safe to cancel.
+    pub async fn next_event(&mut self) -> Result<Option<Event>, Error> {
+        if self.follower.has_more().await {
+            return Ok(self.follower.skim().map_err(Error::of)?.as_ref().map(Event::of));
+        }
+        let Some(engine) = &mut self.engine else { return Ok(None) };
+        let ended = engine.await;
+        self.engine = None;
+        ended.map_err(Error::of)?.map(|()| None).map_err(Error::of)
+    }
+
+    /// Keeps a finding, such as `C1`, from every later role. The `reason` may be empty.
+    pub fn veto(&self, finding: &str, reason: &str) -> Result<(), Error> {
+        self.intervene(Intervention::Veto {
+            finding: finding.parse().map_err(Error::of)?,
+            reason: reason.into(),
+        })
+    }
+
+    /// Replaces a finding's text.
+    pub fn edit(&self, finding: &str, text: &str) -> Result<(), Error> {
+        self.intervene(Intervention::Edit {
+            finding: finding.parse().map_err(Error::of)?,
+            wording: text.into(),
+        })
+    }
+
+    /// Adds a finding against proposal `a` or `b`.
+    pub fn add(&self, proposal: &str, text: &str) -> Result<(), Error> {
+        self.intervene(Intervention::Add {
+            attack: Attack::by_human(proposal.parse().map_err(Error::of)?, text),
+        })
+    }
+
+    /// Ends the pause.
+    pub fn go_on(&self) -> Result<(), Error> {
+        self.handle.send(Command::Continue).map_err(Error::of)
+    }
+
+    /// Ends all spending at once. The last events still come.
+    pub fn stop(&self) {
+        self.handle.stop();
+    }
+
+    fn intervene(&self, intervention: Intervention) -> Result<(), Error> {
+        self.handle.send(Command::Intervene(intervention)).map_err(Error::of)
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl fmt::Debug for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run").field("folder", &self.folder()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,63 @@
+//! A provider's cache of marked prefixes, by the rules that Anthropic documents.
+//!
+//! An entry is found only by the same model, settings, schema and blocks. It needs 1,024 tokens,
+//! and cannot be read until the reply that writes it has begun.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde_json::Value;
+
+use super::{Request, Tokens};
+
+const LEAST_TOKENS: u64 = 1_024;
+const SETTINGS: [&str; 8] =
+    ["model", "system", "instructions", "thinking", "reasoning", "output_config", "text", "response_format"];
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Prefix {
+    key: u64,
+    tokens: u64,
+}
+
+/// The marked prefixes of a request without tools, the shortest first.
+pub(super) fn prefixes(body: &Value, blocks: &[Value], all_tokens: u64, bytes_per_token: u64) -> Vec<Prefix> {
+    let text = |block: &Value| block["text"].as_str().unwrap_or_default().to_owned();
+    let is_marked =
+        |block: &Value| block["cache_control"].is_object() || block["prompt_cache_breakpoint"].is_object();
+    if !body["tools"].is_null() || !blocks.iter().any(is_marked) {
+        return Vec::new();
+    }
+    assert!(
+        blocks.iter().filter(|block| is_marked(block)).count() <= 4
+            && blocks.iter().all(|block| !text(block).is_empty())
+    );
+    let (mut hasher, mut bytes, mut found) = (DefaultHasher::new(), 0, Vec::new());
+    SETTINGS.iter().for_each(|name| body[name].to_string().hash(&mut hasher));
+    for block in blocks {
+        text(block).hash(&mut hasher);
+        bytes += text(block).len() as u64;
+        // The system prompt and the schema are left out, which understates what is saved.
+        let tokens = (bytes / bytes_per_token).min(all_tokens);
+        found.extend(
+            (is_marked(block) && tokens >= LEAST_TOKENS).then(|| Prefix { key: hasher.finish(), tokens }),
+        );
+    }
+    found
+}
+
+#[derive(Default)]
+pub(super) struct Cache(HashSet<u64>);
+
+impl Cache {
+    pub(super) fn charge(&self, request: &Request, output: u64) -> Tokens {
+        let tokens = |prefix: Option<&Prefix>| prefix.map_or(0, |prefix| prefix.tokens);
+        let cache_read = tokens(request.prefixes.iter().rfind(|prefix| self.0.contains(&prefix.key)));
+        let marked = tokens(request.prefixes.last());
+        Tokens { input: request.input_tokens - marked, cache_read, cache_write: marked - cache_read, output }
+    }
+
+    pub(super) fn write(&mut self, prefixes: &[Prefix]) {
+        self.0.extend(prefixes.iter().map(|prefix| prefix.key));
+    }
+}
