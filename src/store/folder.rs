@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
@@ -17,6 +18,8 @@ const SCRATCH: &str = ".writing";
 pub(crate) struct RunFolder {
     path: PathBuf,
     dir: Dir,
+    /// Keeps an older state's files from landing on a newer one's.
+    publishing: Mutex<()>,
 }
 
 impl RunFolder {
@@ -92,6 +95,7 @@ impl RunFolder {
 
     /// Replaces the files that are derived from the journal.
     pub(crate) fn publish(&self, journal: &Journal<RunState>) -> Result<(), StoreError> {
+        let _turn = self.publishing.lock();
         let files = journal.read(report::run_files);
         files.iter().try_for_each(|(name, content)| match content {
             Some(content) => self.write(name, content),
@@ -101,7 +105,7 @@ impl RunFolder {
 
     pub(crate) fn at(path: PathBuf) -> Result<Self, StoreError> {
         let dir = Dir::open_ambient_dir(&path, ambient_authority()).map_err(StoreError::at(&path))?;
-        Ok(Self { path, dir })
+        Ok(Self { path, dir, publishing: Mutex::default() })
     }
 
     fn open_log(&self, options: &OpenOptions) -> Result<std::fs::File, StoreError> {

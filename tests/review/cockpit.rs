@@ -227,7 +227,9 @@ fn the_user_ticks_a_constraint_reads_evidence_tries_weights_and_overrides() {
         .press("c")
         .sees("Proposal A wins");
 
-    let paid_for = (mock.requests().len(), sandbox.decision());
+    // The files follow the event that the screen shows.
+    let written = || std::fs::read_to_string(sandbox.file("round3/decision.md")).ok();
+    let paid_for = (mock.requests().len(), eventually(|| "the decision".into(), written));
     terminal
         .press(&"\t".repeat(4))
         .press(&">".repeat(12))
