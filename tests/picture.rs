@@ -16,7 +16,7 @@ fn main() {
 
     let mut sandbox = Sandbox::bare();
     sandbox.set("COLORTERM", "truecolor");
-    let mut terminal = Terminal::open(&sandbox, "demo --theme dark", (132, 36));
+    let mut terminal = Terminal::open(&sandbox, "demo --yes --theme dark", (132, 36));
     terminal.sees("Your turn").press("c").sees("2 of 3 judges");
     std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/cockpit.svg"), svg(&terminal.screen()))
         .unwrap();

@@ -107,7 +107,7 @@ fn six_streams() {
         sleep(span);
         format!("{:.1}% of a core", (cpu(terminal.process()) - before).div_duration_f64(span) * 100.0)
     };
-    println!("{}", while_judging(6, (1_200, 1, 8), share));
+    println!("{}", while_judging(6, (1_200, 1, 10), share));
 }
 
 fn key_to_screen() {
@@ -127,7 +127,7 @@ fn key_to_screen() {
         let (median, tail) = (percentile(&mut times, 50), percentile(&mut times, 99));
         format!("key to screen {median}, and {tail} at p99, of {} keys", times.len())
     };
-    println!("{}", while_judging(12, (14_000, 8, 6), latency));
+    println!("{}", while_judging(12, (14_000, 8, 8), latency));
 }
 
 /// Rewrites the run's log with `lines` more lines of thought in each call, 10 ms apart.

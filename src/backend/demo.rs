@@ -11,8 +11,7 @@ use tempfile::TempDir;
 
 use super::{Backend, Charge, Ending, Failure, Meter, Receipt, Recovery, Reply, Request, ToolCall, Turn};
 use crate::budget::{Price, Usage, Usd};
-use crate::review::{Aliases, Side};
-use crate::review::{Order, Scores};
+use crate::review::{Aliases, Order, Scores, Side};
 use crate::run::Channel;
 
 macro_rules! embedded {

@@ -6,9 +6,8 @@ use color_eyre::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::args::FlowArgs;
-use super::export;
 use super::progress::{Halt, Progress};
-use super::{Exit, console, diagnostics, signals};
+use super::{Exit, console, diagnostics, export, signals};
 use crate::config::{ConfigError, Host, Settings};
 use crate::engine::{Engine, Handle, Resources};
 use crate::report::{self, Decision};

@@ -32,7 +32,7 @@ pub(super) async fn show(
     let folder = RunFolder::at(path)?;
     let (state, records, tail) = folder.follow()?;
     let adr_root = export::adr_root(host, &state, &folder);
-    Ok(cockpit.replay(Player::new(records, state), tail, opening, &folder, &adr_root).await?)
+    Ok(cockpit.replay(Player::new(state, records), tail, opening, &folder, &adr_root).await?)
 }
 
 pub(super) async fn go_on(host: &Host, run: PathBuf, after: AfterReplay) -> Result<Exit> {

@@ -12,8 +12,7 @@ use serde::Deserialize;
 use super::rubric::{CriterionLayer, Weight};
 use crate::backend::Server;
 use crate::budget::{Price, Usd};
-use crate::review::BySide;
-use crate::review::{Policy, Role, Topology};
+use crate::review::{BySide, Policy, Role, Topology};
 use crate::run::Effort;
 
 #[derive(Clone, Debug, Default, Deserialize)]

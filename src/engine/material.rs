@@ -4,8 +4,7 @@
 
 use serde_json::{Value, json};
 
-use crate::review::{Citation, Proposal};
-use crate::review::{Disguise, Finding, Order, Side, Step, Task};
+use crate::review::{Citation, Disguise, Finding, Order, Proposal, Side, Step, Task};
 use crate::run::RunState;
 use crate::text::{clip, one_line};
 

@@ -11,7 +11,8 @@ mod sharing;
 
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
@@ -24,7 +25,6 @@ use crate::review::{Step, Task};
 use crate::run::{CallEvent, Event, Plan, RunState, SkipReason, Status};
 use crate::store::{Journal, RunFolder, StoreError};
 use prompt::Prompt;
-use sharing::Candidate;
 
 pub(crate) struct Engine {
     folder: Arc<RunFolder>,
@@ -145,26 +145,31 @@ impl Engine {
         // Opening a call seals the findings, so no veto can come between this copy and the prompts.
         let state = self.journal.read(RunState::clone);
         let prompts: Vec<_> = funded.iter().map(|&(_, task)| Prompt::new(&state, task)).collect();
-        let shared = sharing::share(
-            &prompts.iter().map(|prompt| self.candidate(&state.plan, prompt)).collect::<Vec<_>>(),
+        let parts: Vec<_> = prompts.iter().map(Prompt::parts).collect();
+        let candidates = prompts
+            .iter()
+            .zip(&parts)
+            .map(|(prompt, parts)| self.cache_terms(&state.plan, prompt).map(|terms| (terms, &parts[..])));
+        let shared = sharing::share(&candidates.collect::<Vec<_>>());
+        let calls = funded.iter().zip(&prompts).zip(parts.into_iter().zip(shared)).map(
+            |((&(call, _), prompt), (parts, shared))| {
+                self.call(&state.plan, call, prompt, parts.concat(), shared)
+            },
         );
-        let calls = funded.iter().zip(&prompts).zip(shared);
-        let calls = calls.map(|((&(call, _), prompt), shared)| self.call(&state.plan, call, prompt, shared));
-        join_all(calls).await.into_iter().collect()
+        // Unlike a join, this polls only the call that has news.
+        let ended: Vec<_> = calls.collect::<FuturesUnordered<_>>().collect().await;
+        ended.into_iter().collect()
     }
 
-    /// The architects share only the brief, and a call with tools caches its own loop.
-    fn candidate<'a>(
-        &self,
-        plan: &'a Plan,
-        prompt: &'a Prompt<'_>,
-    ) -> Candidate<'a, impl PartialEq + use<'a>> {
+    /// What must be the same for two calls to share a cache. The architects share only the brief,
+    /// and a call with tools caches its own loop.
+    fn cache_terms<'a>(&self, plan: &'a Plan, prompt: &Prompt<'_>) -> Option<impl PartialEq + use<'a>> {
         let (task, seat) = (prompt.task, plan.seat(prompt.task.role()));
         let has_tools = plan.reads_repo(task) || plan.connectors_for(task).next().is_some();
         let pays = self.resources.connections[&seat.backend].caches_on_request(seat);
         let terms =
             || (&seat.backend, &seat.model, seat.effort, prompt.form().shape(&prompt.disguise).schema());
-        (pays && !has_tools && task.step() > Step::Proposals).then(|| (terms(), &prompt.parts[..]))
+        (pays && !has_tools && task.step() > Step::Proposals).then(terms)
     }
 
     async fn call(
@@ -172,6 +177,7 @@ impl Engine {
         plan: &Plan,
         call: CallId,
         prompt: &Prompt<'_>,
+        whole: String,
         shared: Option<SharedPrefix>,
     ) -> Result<(), StoreError> {
         let task = prompt.task;
@@ -182,7 +188,7 @@ impl Engine {
             seat,
             connection: &self.resources.connections[&seat.backend],
             system: prompt::SYSTEM.trim().to_owned(),
-            prompts: Box::new(prompt.versions()),
+            prompts: Box::new(std::iter::once(whole).chain(prompt.abridgements())),
             shared,
             tools: &self.resources.toolbox(plan, task),
             room: plan.output_room(task),

@@ -9,8 +9,7 @@ use regex::Regex;
 use serde_json::json;
 
 use super::material::{Detail, Material};
-use crate::review::{Disguise, Form, Role, Task};
-use crate::review::{Side, Tally};
+use crate::review::{Disguise, Form, Role, Side, Tally, Task};
 use crate::run::RunState;
 
 pub(super) const SYSTEM: &str = include_str!("../../assets/prompts/system.md");
@@ -48,8 +47,6 @@ pub(super) struct Prompt<'a> {
     state: &'a RunState,
     pub(super) task: Task,
     pub(super) disguise: Disguise,
-    /// The brief, the earlier answers and the job: what most calls have in common comes first.
-    pub(super) parts: [String; 3],
 }
 
 impl<'a> Prompt<'a> {
@@ -65,9 +62,12 @@ impl<'a> Prompt<'a> {
         } else {
             Disguise::for_debate(&plan.aliases)
         };
-        let mut prompt = Self { state, task, disguise, parts: Default::default() };
-        prompt.parts = prompt.render(&prompt.material().proposals(Detail::WHOLE), Detail::WHOLE);
-        prompt
+        Self { state, task, disguise }
+    }
+
+    /// The brief, the earlier answers and the job: what most calls have in common comes first.
+    pub(super) fn parts(&self) -> [String; 3] {
+        self.render(&self.material().proposals(Detail::WHOLE), Detail::WHOLE)
     }
 
     pub(super) fn form(&self) -> Form<'a> {
@@ -89,14 +89,12 @@ impl<'a> Prompt<'a> {
         }
     }
 
-    /// The whole prompt, then each shorter one.
-    pub(super) fn versions(&self) -> impl Iterator<Item = String> + Send {
-        let levels = Detail::LEVELS.windows(2);
-        let shorter = levels.filter_map(|pair| {
+    /// Ever shorter versions of it.
+    pub(super) fn abridgements(&self) -> impl Iterator<Item = String> + Send {
+        Detail::LEVELS.windows(2).filter_map(|pair| {
             let [fuller, proposals] = [pair[0], pair[1]].map(|detail| self.material().proposals(detail));
             (proposals != fuller).then(|| self.render(&proposals, pair[1]).concat())
-        });
-        std::iter::once(self.parts.concat()).chain(shorter)
+        })
     }
 
     fn render(&self, proposals: &[serde_json::Value], detail: Detail) -> [String; 3] {

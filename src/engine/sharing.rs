@@ -12,7 +12,7 @@ const LEAST_BYTES: usize = 4_096;
 
 /// A prompt in parts, and everything else that must be the same for two calls to share a cache.
 /// `None` for a call that cannot share.
-pub(super) type Candidate<'a, K> = Option<(K, &'a [String])>;
+type Candidate<'a, K> = Option<(K, &'a [String])>;
 
 pub(super) fn share<K: PartialEq>(calls: &[Candidate<'_, K>]) -> Vec<Option<SharedPrefix>> {
     let in_common = |one: usize, other: usize| match (&calls[one], &calls[other]) {

@@ -3,8 +3,7 @@
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
-use super::grounds;
-use super::{Decision, SCRIPTED_NOTICE};
+use super::{Decision, SCRIPTED_NOTICE, grounds};
 use crate::budget::{Usage, Usd};
 use crate::review::{Firmness, Side, Tally, Task, Verdict};
 use crate::run::{Hold, RunState};
@@ -66,7 +65,7 @@ fn criteria(state: &RunState) -> Vec<Value> {
     let tally = Tally::of(rubric, &state.ballots());
     let spread = Firmness::of(rubric, &state.ballots()).spread;
     let rows = rubric.criteria.iter().enumerate().map(|(index, criterion)| {
-let range = |side| spread[index][side].filter(|(low, high)| high > low).map(|(low, high)| format!("{low} to {high}"));
+        let range = |side| spread[index][side].filter(|(low, high)| high > low).map(|(low, high)| format!("{low} to {high}"));
         let score = |side| figure(tally.scores[side].as_ref().map(|row| row[index]), 1);
         let weight = format!("{:.0}", rubric.percent(criterion));
         json!({"name": criterion.name, "weight": weight, "a": score(Side::A), "b": score(Side::B), "a_range": range(Side::A), "b_range": range(Side::B), "spread": spread[index]})
@@ -108,7 +107,7 @@ fn costs(state: &RunState) -> Vec<Value> {
             "output": thousands(usage.output),
             "usd": format!("{:.4}", calls().map(|call| state.ledger.account(call.id).spent).sum::<Usd>()),
             "estimated": calls().any(|call| call.estimated),
-        "soft": calls().any(|call| call.hold == Hold::Soft),
+            "soft": calls().any(|call| call.hold == Hold::Soft),
         })
     });
     rows.collect()

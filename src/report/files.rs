@@ -3,11 +3,9 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Fate;
-use super::Summary;
 use super::bill::Bill;
-use super::decision_markdown;
 use super::judgment::{judgment, rebuttals};
+use super::{Fate, Summary, decision_markdown};
 use crate::review::{Role, Side};
 use crate::run::RunState;
 

@@ -4,8 +4,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Citation;
-use super::{BySide, Critique, Disguise, FindingId, Order, Proposal, Rebuttal, Rubric, Scores, Shape, Side};
+use super::{
+    BySide, Citation, Critique, Disguise, FindingId, Order, Proposal, Rebuttal, Rubric, Scores, Shape, Side,
+};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BySide, Order, Role, Rubric, Scores, Side};
-use super::{Compliance, Criterion};
+use super::{BySide, Compliance, Criterion, Order, Role, Rubric, Scores, Side};
 
 /// The least lead, on the 0 to 10 scale, that makes a winner.
 pub(crate) const WINNING_MARGIN: f64 = 0.25;

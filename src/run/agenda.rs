@@ -3,8 +3,7 @@
 
 use super::RunState;
 use crate::budget::Usd;
-use crate::review::{FindingId, Role, Side, Step, Task};
-use crate::review::{Outcome, Tally};
+use crate::review::{FindingId, Outcome, Role, Side, Step, Tally, Task};
 
 impl RunState {
     /// The calls to make now, each with its cap, or `None` if the budget cannot cover it. Money

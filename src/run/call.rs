@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{CallEvent, Channel, Hold, Seat, Skip};
+use super::{CallEvent, Channel, Entries, Entry, Hold, Seat, Skip};
 use crate::budget::{CallId, Price, Reservation, Usage, Usd};
 use crate::review::{Answer, Task};
 
@@ -15,7 +15,7 @@ pub(crate) struct Call {
     pub(crate) hold: Hold,
     pub(crate) price: Price,
     pub(crate) status: CallStatus,
-    pub(crate) transcript: Vec<Entry>,
+    pub(crate) transcript: Entries,
     /// When its first request left. Until then it waits for its turn at the backend.
     pub(crate) sent_at: Option<Timestamp>,
     pub(crate) ended_at: Option<Timestamp>,
@@ -40,8 +40,6 @@ pub(crate) struct Call {
     pub(super) uncached_cost: Usd,
     /// The human asked for it to be made again.
     pub(super) retried: bool,
-    /// Whether streamed text starts a new entry, because a new request has begun.
-    pub(super) fresh_request: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,18 +47,6 @@ pub(crate) enum CallStatus {
     Running,
     Answered(Answer),
     Skipped(Skip),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Entry {
-    /// As the model wrote it: raw JSON, with its tokens for the proposals.
-    Text(Channel, String),
-    /// The exact text of a message to the model.
-    Prompt(String),
-    /// Its summary, and what it returned.
-    Tool(String, String),
-    Note(String),
-    Warning(String),
 }
 
 impl Call {
@@ -73,7 +59,7 @@ impl Call {
             hold: seat.map_or(Hold::Hard, |seat| seat.hold),
             price: seat.map(|seat| seat.price).unwrap_or_default(),
             status: CallStatus::Running,
-            transcript: Vec::new(),
+            transcript: Entries::default(),
             sent_at: None,
             ended_at: None,
             usage: Usage::default(),
@@ -90,7 +76,6 @@ impl Call {
             last_input: 0,
             uncached_cost: Usd::ZERO,
             retried: false,
-            fresh_request: true,
         }
     }
 
@@ -128,31 +113,23 @@ impl Call {
 
     pub(super) fn apply(&mut self, at: Timestamp, event: &CallEvent) {
         self.events += 1;
+        self.transcript.apply(event);
         match event {
             CallEvent::Prompted { system, text, abridged, .. } => {
                 self.abridged |= abridged;
                 if system.is_some() {
                     self.context_bytes = 0;
                 }
-                for message in system.iter().chain([text]) {
-                    self.context_bytes += message.len() as u64;
-                    self.transcript.push(Entry::Prompt(message.clone()));
-                }
+                self.context_bytes += system.iter().chain([text]).map(String::len).sum::<usize>() as u64;
             }
             CallEvent::Reserved { reservation, .. } => {
                 self.open = Some(*reservation);
                 self.sent_at.get_or_insert(at);
                 self.requests += 1;
-                self.fresh_request = true;
             }
-            CallEvent::Streamed { channel, text, .. } => {
+            CallEvent::Streamed { text, .. } => {
                 self.streaming_since.get_or_insert(at);
                 self.streamed_bytes += text.len() as u64;
-                let fresh = std::mem::take(&mut self.fresh_request);
-                match self.transcript.last_mut() {
-                    Some(Entry::Text(open, so_far)) if open == channel && !fresh => so_far.push_str(text),
-                    _ => self.transcript.push(Entry::Text(*channel, text.clone())),
-                }
             }
             CallEvent::Settled { usd, usage, estimated, .. } => {
                 (self.open, self.streaming_since, self.streamed_bytes, self.last_input) =
@@ -162,12 +139,8 @@ impl Call {
                 self.usage += *usage;
                 self.estimated |= estimated;
             }
-            CallEvent::ToolUsed { summary, output, .. } => {
-                self.context_bytes += output.len() as u64;
-                self.transcript.push(Entry::Tool(summary.clone(), output.clone()));
-            }
-            CallEvent::Noted { message, .. } => self.transcript.push(Entry::Note(message.clone())),
-            CallEvent::Warned { message, .. } => self.transcript.push(Entry::Warning(message.clone())),
+            CallEvent::ToolUsed { output, .. } => self.context_bytes += output.len() as u64,
+            CallEvent::Noted { .. } | CallEvent::Warned { .. } => {}
             CallEvent::Skipped { skip, .. } => self.end(at, CallStatus::Skipped(skip.clone())),
         }
     }

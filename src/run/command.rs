@@ -3,9 +3,7 @@
 use super::needs::Need;
 use super::{Event, Fold, Record, RunState, Status};
 use crate::budget::Usd;
-use crate::review::{FindingId, Intervention, Side};
-use crate::review::{Outcome, SignOff};
-use crate::review::{Role, Step, Task};
+use crate::review::{FindingId, Intervention, Outcome, Role, Side, SignOff, Step, Task};
 use crate::text::listed;
 
 /// Every later prompt carries a finding's text, and is paid for.

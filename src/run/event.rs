@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use crate::budget::{CallId, Ledger, RequestId, Reservation, Usage, Usd};
-use crate::review::SignOff;
-use crate::review::{Answer, Intervention, Task, Verdict};
+use crate::review::{Answer, Intervention, SignOff, Task, Verdict};
 
 /// The version of the log's format.
 pub(crate) const FORMAT: u32 = 1;
@@ -31,6 +30,11 @@ pub(crate) trait Fold: Sized + Send + 'static {
     fn begin(first: &Record<Self::Event>) -> Option<Self>;
 
     fn apply(&mut self, record: &Record<Self::Event>);
+
+    /// Like [`Self::apply`], for the writer's own copy, which need not keep what only readers show.
+    fn keep(&mut self, record: &Record<Self::Event>) {
+        self.apply(record);
+    }
 
     fn ledger(&self) -> &Ledger;
 }

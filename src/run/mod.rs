@@ -13,8 +13,9 @@ mod needs;
 mod plan;
 mod spending;
 mod state;
+mod transcript;
 
-pub(crate) use call::{Call, CallStatus, Entry};
+pub(crate) use call::{Call, CallStatus};
 pub(crate) use command::{Command, Refusal, Retry};
 pub(crate) use event::{CallEvent, Channel, Event, FORMAT, Fold, Record, Revision, Skip, SkipReason};
 pub(crate) use fit::Misfit;
@@ -22,3 +23,4 @@ pub(crate) use needs::OutputRoom;
 pub(crate) use plan::{Brief, Cap, Connectors, Effort, Hold, Plan, Seat};
 pub(crate) use state::RunState;
 pub use state::Status;
+pub(crate) use transcript::{Entries, Entry};

@@ -6,8 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::budget::names_model;
-use crate::budget::{Price, Usd};
+use crate::budget::{Price, Usd, names_model};
 use crate::review::{Aliases, BySide, Policy, Role, Rubric, Side, Task, Topology};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

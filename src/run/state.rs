@@ -109,6 +109,13 @@ impl Fold for RunState {
         }
     }
 
+    fn keep(&mut self, record: &Record<Event>) {
+        self.apply(record);
+        if let Some(call) = record.event.call().and_then(|call| self.calls.get_mut(call.0)) {
+            call.transcript.forget_input();
+        }
+    }
+
     fn ledger(&self) -> &Ledger {
         &self.ledger
     }

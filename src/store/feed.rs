@@ -12,8 +12,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
 use super::{StoreError, journal};
-use crate::run::CallEvent;
-use crate::run::Record;
+use crate::run::{CallEvent, Record};
 
 pub(crate) struct Feed<E> {
     path: PathBuf,

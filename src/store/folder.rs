@@ -52,17 +52,17 @@ impl RunFolder {
     /// A run's state and events so far. It takes no lock and changes nothing.
     pub(crate) fn read(path: PathBuf) -> Result<(Self, RunState, Vec<Record<Event>>), StoreError> {
         let folder = Self::at(path)?;
-        let (state, records, _) = folder.follow()?;
+        let (mut state, records, _) = folder.follow()?;
+        records[1..].iter().for_each(|record| state.apply(record));
         Ok((folder, state, records))
     }
 
-    /// The state and events so far, with a reader of what is written later.
+    /// The state at its start and the events so far, with a reader of what is written later.
     pub(crate) fn follow(&self) -> Result<(RunState, Vec<Record<Event>>, Tail), StoreError> {
         let (mut tail, mut records) = (self.tail()?, Vec::new());
         tail.read_into(&mut records)?;
         let begun = records.first().and_then(RunState::begin);
-        let mut state = begun.ok_or_else(|| journal::damaged(&self.path.join(LOG), 1, journal::NO_START))?;
-        records[1..].iter().for_each(|record| state.apply(record));
+        let state = begun.ok_or_else(|| journal::damaged(&self.path.join(LOG), 1, journal::NO_START))?;
         Ok((state, records, tail))
     }
 

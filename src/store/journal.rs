@@ -16,8 +16,7 @@ use tokio::sync::watch;
 
 use super::{Feed, StoreError};
 use crate::budget::CallId;
-use crate::run::{CallEvent, Channel};
-use crate::run::{FORMAT, Fold, Record};
+use crate::run::{CallEvent, Channel, FORMAT, Fold, Record};
 
 pub(crate) struct Journal<S> {
     path: PathBuf,
@@ -105,7 +104,7 @@ impl<S: Fold> Journal<S> {
         writer.check(&self.path, Ok(()))?;
         let record = Record { seq: self.last_seq() + 1, at: Timestamp::now(), event };
         writer.check(&self.path, write_line(&mut &*self.file, &record))?;
-        writer.state.apply(&record);
+        writer.state.keep(&record);
         self.published.send_replace(record.seq);
         Ok(())
     }
@@ -161,7 +160,7 @@ fn fold<S: Fold>(file: &File, path: &Path) -> Result<(S, u64, u64), StoreError> 
 
         let record = parse::<S::Event>(&line, seq, path)?;
         match &mut state {
-            Some(state) => state.apply(&record),
+            Some(state) => state.keep(&record),
             None => state = Some(S::begin(&record).ok_or_else(|| damaged(path, 1, NO_START))?),
         }
     }

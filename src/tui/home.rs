@@ -9,9 +9,8 @@ use tui_textarea::{TextArea, WrapMode};
 use super::AfterReplay;
 use super::action::{Action, Context, Input};
 use super::scroll::{Motion, Scroll};
-use crate::config;
 use crate::store::Listed;
-use crate::text;
+use crate::{config, text};
 
 const TEMPLATE: &str = include_str!("../../assets/briefs/template.md");
 /// The picker looks at so many files, so that it opens at once in any folder.

@@ -12,6 +12,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(2);
 /// Long enough to see each thing that the human did.
 const SHORTEST_HUMAN_WAIT: Duration = Duration::from_millis(700);
 const SEEK: Duration = Duration::from_secs(5);
+const WAYPOINTS: usize = 3;
 const SPEEDS: [f64; 7] = [0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +31,8 @@ pub(crate) struct Player {
     pub(super) marks: Vec<(usize, Mark)>,
     /// After every record, whatever is being shown.
     pub(super) latest: RunState,
+    /// States along the way, each after so many records, from which a seek starts.
+    waypoints: Vec<(RunState, usize)>,
     /// After the first `played` records. `None` when that is all of them.
     earlier: Option<RunState>,
     played: usize,
@@ -39,14 +42,20 @@ pub(crate) struct Player {
 }
 
 impl Player {
-    /// At the end of `records`, which fold to `latest`.
-    pub(crate) fn new(records: Vec<Record<Event>>, latest: RunState) -> Self {
+    /// At the end of `records`, the first of which gave `begun`.
+    pub(crate) fn new(begun: RunState, records: Vec<Record<Event>>) -> Self {
         let (times, marks) = (Vec::with_capacity(records.len()), Vec::new());
+        let (mut latest, mut waypoints, stretch) = (begun, Vec::new(), records.len().div_ceil(WAYPOINTS));
+        for from in (1..=records.len()).step_by(stretch) {
+            waypoints.push((latest.clone(), from));
+            records[from..].iter().take(stretch).for_each(|record| latest.apply(record));
+        }
         let mut player = Self {
             records,
             times,
             marks,
             latest,
+            waypoints,
             earlier: None,
             played: 0,
             position: Duration::ZERO,
@@ -137,9 +146,11 @@ impl Player {
     /// To just after so many records.
     pub(super) fn seek(&mut self, played: usize) {
         let played = played.clamp(1, self.records.len());
-        let behind = self.earlier.take().filter(|_| self.played <= played).map(|state| (state, self.played));
+        let waypoint = self.waypoints.iter().rfind(|(_, from)| *from <= played);
+        let is_nearer = (waypoint.map_or(0, |(_, from)| *from)..=played).contains(&self.played);
+        let behind = self.earlier.take().filter(|_| is_nearer).map(|state| (state, self.played));
         if played < self.records.len()
-            && let Some((mut state, from)) = behind.or_else(|| Some((RunState::begin(&self.records[0])?, 1)))
+            && let Some((mut state, from)) = behind.or_else(|| waypoint.cloned())
         {
             self.records[from..played].iter().for_each(|record| state.apply(record));
             self.earlier = Some(state);

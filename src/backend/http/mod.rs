@@ -66,8 +66,10 @@ impl Backend for HttpBackend {
         Box::pin(async move {
             let reservation = meter.reserve(request.max_input, request.max_output).await?;
             let terms = self.terms(request, reservation.max_output);
-            let body = self.wire.body(request, &terms);
-            let post = self.post(self.wire.path(), &body);
+            let (post, bytes) = {
+                let body = self.wire.body(request, &terms);
+                (self.post(self.wire.path(), &body), self.bytes_at_risk(&body))
+            };
             let reply = self
                 .exchange(post, request, &terms, reservation, meter, &mut |_| meter.reply_began())
                 .await?;
@@ -75,7 +77,7 @@ impl Backend for HttpBackend {
                 meter
                     .warn(format!("{} cannot call tools, so it did not read the repository.", request.model));
             }
-            if let Some(warning) = self.truncation(&body, reply.receipt.charge) {
+            if let Some(warning) = bytes.and_then(|bytes| self.truncation(bytes, reply.receipt.charge)) {
                 meter.warn(warning);
             }
             Ok(reply)
@@ -234,17 +236,20 @@ impl HttpBackend {
         recovery.after(format!("{} {cause}. {remedy}", self.endpoint.name))
     }
 
-    /// Some local servers cut a long prompt to about half, and answer as if nothing had happened.
-    fn truncation(&self, body: &Value, charge: Charge) -> Option<String> {
+    /// The size of a prompt that the server might cut. Some local ones keep about half of a long
+    /// one, and answer as if nothing had happened.
+    fn bytes_at_risk(&self, body: &Value) -> Option<u64> {
+        let may_cut =
+            matches!(self.endpoint.api, Api::Ollama { .. } | Api::Chat(Server::Generic | Server::Local));
+        let messages = body["messages"].as_array().filter(|_| may_cut)?;
+        let texts = messages.iter().filter_map(|message| message["content"].as_str());
+        Some(texts.flat_map(str::split_ascii_whitespace).map(|word| word.len() as u64 + 1).sum())
+    }
+
+    fn truncation(&self, bytes: u64, charge: Charge) -> Option<String> {
         /// No real text averages this many bytes a token.
         const TOO_MANY_BYTES_PER_TOKEN: u64 = 7;
-        let (Charge::Used(usage, _), Api::Ollama { .. } | Api::Chat(Server::Generic | Server::Local)) =
-            (charge, self.endpoint.api)
-        else {
-            return None;
-        };
-        let texts = body["messages"].as_array()?.iter().filter_map(|message| message["content"].as_str());
-        let bytes = texts.flat_map(str::split_whitespace).map(|word| word.len() as u64 + 1).sum::<u64>();
+        let usage = charge.usage()?;
         (bytes / TOO_MANY_BYTES_PER_TOKEN > usage.total_input()).then(|| {
             format!(
                 "{} read only {} tokens of a prompt of {} bytes, so it may have dropped part of it. Give it a larger context window.",

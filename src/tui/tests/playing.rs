@@ -10,8 +10,9 @@ use crate::tui::Player;
 use crate::tui::action::Playback;
 
 fn player(records: &[Record<Event>]) -> Player {
-    let mut player = Player::new(records[..1].to_vec(), RunState::begin(&records[0]).unwrap());
-    player.extend(records[1..].to_vec());
+    let (early, late) = records.split_at(records.len().div_ceil(2));
+    let mut player = Player::new(RunState::begin(&records[0]).unwrap(), early.to_vec());
+    player.extend(late.to_vec());
     player
 }
 
@@ -40,7 +41,9 @@ async fn seeking_to_any_event_by_any_path_gives_the_state_that_the_live_run_had(
         for (playback, moment, events) in path {
             replay.obey(playback);
             replay.seek(live[moment].0);
-            prop_assert!(*replay.state() == live[moment].1);
+            let mut as_written = replay.state().clone();
+            as_written.calls.iter_mut().for_each(|call| call.transcript.forget_input());
+            prop_assert!(as_written == live[moment].1);
             // Between the moments that were caught, a follower of the live run stands in.
             replay.seek(events);
             prop_assert!(replay.state() == player(&records[..events]).state());

@@ -65,7 +65,7 @@ fn replay(events: &[Event]) -> Screen {
         record
     });
     let (mut player, mut app) = (
-        Player::new(timed.collect(), Moment::after(events.to_vec()).state),
+        Player::new(Moment::after(events[..1].to_vec()).state, timed.collect()),
         App::read_only(Path::new("runs/1")),
     );
     [Playback::Start, Playback::NextRound, Playback::NextRound, Playback::NextRound]

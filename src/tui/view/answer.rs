@@ -5,8 +5,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::review::{Answer, Disguise, FindingId, Order, Proposal, Role, Side, Task};
-use crate::review::{Check, Citation};
+use crate::review::{Answer, Check, Citation, Disguise, FindingId, Order, Proposal, Role, Side, Task};
 use crate::run::{Call, CallStatus, Channel, Entry, RunState};
 use crate::text;
 use crate::tui::prose::{Paragraph, Prose};

@@ -5,15 +5,13 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::Borders;
-use ratatui::widgets::Clear;
 use ratatui::widgets::{
-    Block, BorderType, Padding, Paragraph, Scrollbar, ScrollbarOrientation, ScrollbarState, Wrap,
+    Block, BorderType, Borders, Clear, Padding, Paragraph, Scrollbar, ScrollbarOrientation, ScrollbarState,
+    Wrap,
 };
 
 use super::Scene;
-use crate::tui::prose::Prose;
-use crate::tui::prose::width;
+use crate::tui::prose::{Prose, width};
 use crate::tui::reader::{Reader, Window};
 use crate::tui::scroll::{Rest, Scroll};
 

@@ -6,8 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::{Scene, chrome};
 use crate::report::{self, ConstraintRow};
-use crate::review::Verdict;
-use crate::review::{BySide, Side, Tally, Task};
+use crate::review::{BySide, Side, Tally, Task, Verdict};
 use crate::run::RunState;
 use crate::text::rounded;
 use crate::tui::prose::cell;
