@@ -159,7 +159,7 @@ fn a_cli_is_suspended_with_the_cockpit_and_ends_with_a_hang_up() {
         (80, 24),
     );
     eventually(|| "the request".into(), || (mock.count(Job::ArchitectA) == 1).then_some(()));
-    let all_are = |stopped| {
+    let all_are = |stopped: bool| {
         let states = || {
             Some(peers::are_stopped(&sandbox))
                 .filter(|states| !states.is_empty() && !states.contains(&!stopped))

@@ -1,6 +1,7 @@
 //! Turning a response's bytes into JSON events, within limits on size and time.
 
 use std::io;
+use std::ops::Range;
 use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream};
@@ -22,6 +23,11 @@ const BASE_BYTES: u64 = 1 << 20;
 
 /// Keep-alives reset the idle timer, but cannot do so for ever.
 const IDLE_PERIODS_ON_KEEP_ALIVES: u32 = 5;
+
+/// Waking for each token costs more than reading it. After a wait in this range, which means a
+/// dense stream, the next tokens are left to gather.
+const DENSE: Range<Duration> = Duration::from_millis(1)..Duration::from_millis(20);
+const GATHER: Duration = Duration::from_millis(30);
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Break {
@@ -47,8 +53,14 @@ pub(super) async fn decode(
     let patience = endpoint.idle_timeout * IDLE_PERIODS_ON_KEEP_ALIVES;
     let mut payloads = payloads(endpoint, response, BASE_BYTES + max_output * BYTES_PER_OUTPUT_TOKEN);
     let mut deadline = Instant::now() + patience;
+    let mut waited = Duration::ZERO;
     while !draft.closed {
+        if DENSE.contains(&waited) {
+            tokio::time::sleep(GATHER).await;
+        }
+        let asked = Instant::now();
         let next = timeout_at(deadline, payloads.try_next()).await.map_err(|_| Break::Idle(patience))?;
+        waited = asked.elapsed();
         match next?.as_deref().map(str::trim) {
             None | Some("[DONE]") => break,
             Some("") => {}
