@@ -40,6 +40,7 @@ mod tui;
 
 mod config;
 
+mod crew;
 mod engine;
 
 mod agent;

@@ -142,7 +142,7 @@ impl<'a, S: Fold> Exchange<'a, S> {
         SkipReason::Cap.because(message.trim())
     }
 
-    async fn recover(&mut self, Failure { message, recovery }: Failure) -> Result<(), Skip> {
+    async fn recover(&mut self, Failure { message, recovery, status }: Failure) -> Result<(), Skip> {
         let pause = match recovery {
             Recovery::Adapted => return Ok(()),
             Recovery::AnswerNow if self.conversation.request.tools_open => {
@@ -164,7 +164,7 @@ impl<'a, S: Fold> Exchange<'a, S> {
                 self.resends += 1;
                 Duration::from_millis(100 << self.resends)
             }
-            _ => return Err(SkipReason::Failed.because(message)),
+            _ => return Err(Skip { status, ..SkipReason::Failed.because(message) }),
         };
         let cause = message.rsplit_once(". ").map_or(message.as_str(), |(cause, _remedy)| cause);
         self.meter.note(format!("{cause}. Retrying in {:.1} s.", pause.as_secs_f64()));

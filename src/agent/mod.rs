@@ -16,7 +16,7 @@ use futures_util::FutureExt;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::backend::{Backend, Meter};
+use crate::backend::{Backend, Catalogue, Meter, Unavailable};
 use crate::budget::CallId;
 use crate::review::Shape;
 use crate::run::{Fold, OutputRoom, Seat, SkipReason};
@@ -39,6 +39,10 @@ pub(crate) struct Connection {
 impl Connection {
     pub(crate) fn new(backend: Arc<dyn Backend>, calls_at_once: usize) -> Self {
         Self { backend, slots: Semaphore::new(calls_at_once), overran: AtomicBool::new(false) }
+    }
+
+    pub(crate) async fn survey(&self) -> Result<Catalogue, Unavailable> {
+        self.backend.survey().await
     }
 
     /// Whether it pays to mark a prefix for the cache, and to wait until that is written.

@@ -231,6 +231,8 @@ pub(crate) struct Failure {
     /// The cause, and what to do about it. It holds no key.
     pub(crate) message: String,
     pub(crate) recovery: Recovery,
+    /// The HTTP status, if the provider refused the request.
+    pub(crate) status: Option<u16>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -252,6 +254,6 @@ pub(crate) enum Recovery {
 
 impl Recovery {
     pub(crate) fn after(self, message: impl Into<String>) -> Failure {
-        Failure { message: message.into(), recovery: self }
+        Failure { message: message.into(), recovery: self, status: None }
     }
 }

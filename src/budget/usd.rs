@@ -19,7 +19,7 @@ pub(crate) struct NotAnAmount;
 impl Usd {
     pub(crate) const ZERO: Self = Self(Decimal::ZERO);
     /// Keeps every sum and product far from the limits of [`Decimal`].
-    pub(super) const MAX: Self = Self::cents(100_000_000);
+    pub(crate) const MAX: Self = Self::cents(100_000_000);
 
     pub(crate) const fn cents(cents: u32) -> Self {
         Self(Decimal::from_parts(cents, 0, 0, false, 2))

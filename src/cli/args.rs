@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::crew::CrewCommand;
 use super::plan_args::PlanArgs;
 use super::serve::{CardArgs, DeskArgs, ServeArgs};
 use crate::config::{ConfigError, Host, Layer, Settings};
@@ -89,6 +90,11 @@ pub(super) enum Command {
     A2aCard(CardArgs),
     /// Offer reviews to a coding agent, over MCP on the standard streams
     Mcp(DeskArgs),
+    /// Have a standing crew of agents build a decision. Alone, it opens the Crew screen
+    Crew {
+        #[command(subcommand)]
+        command: Option<CrewCommand>,
+    },
     /// Find the backends on this machine and choose models, then save the choice or run it
     Init {
         /// The design document, if you may want to run at once

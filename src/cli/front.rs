@@ -7,14 +7,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::args::FlowArgs;
 use super::progress::{Halt, Progress};
-use super::{Exit, console, diagnostics, export, signals};
+use super::{Exit, console, crew, diagnostics, export, signals};
 use crate::config::{ConfigError, Host, Settings};
 use crate::engine::{Engine, Handle, Resources};
 use crate::report::{self, Decision};
 use crate::run::{Plan, RunState, Status};
 use crate::store::RunFolder;
 use crate::text;
-use crate::tui::{Cockpit, Stay};
+use crate::tui::{After, Cockpit, Stay};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Style {
@@ -89,18 +89,21 @@ impl<'a> Front<'a> {
         let running = tokio::spawn(engine.run());
         let shown = match self.style {
             Style::Cockpit => self.show_cockpit(&handle, Stay::UntilQuit).await,
-            Style::Headless => self.show_progress(&handle, seen).await,
+            Style::Headless => self.show_progress(&handle, seen).await.map(|()| After::Nothing),
         };
         // Whatever ended the display, nothing may go on spending unseen.
         handle.stop();
         running.await.map_err(|_| diagnostics::last_panic())??;
-        shown?;
+        let after = shown?;
 
         let exit = print_ending(&handle.state(), handle.folder().path(), self.style, self.flow);
+        if after == After::Build {
+            return crew::build(self.host, handle.folder(), &handle.state()).await;
+        }
         Ok(if exit == Exit::Paused && self.interrupt.is_cancelled() { Exit::Interrupted } else { exit })
     }
 
-    async fn show_cockpit(&mut self, handle: &Handle, stay: Stay) -> Result<()> {
+    async fn show_cockpit(&mut self, handle: &Handle, stay: Stay) -> Result<After> {
         let mut cockpit =
             self.cockpit.take().map_or_else(|| Cockpit::open(self.host, self.interrupt.clone()), Ok)?;
         let adr_root = export::adr_root(self.host, &handle.state(), handle.folder());

@@ -8,7 +8,7 @@ use super::{Exit, console, demo, init, replay, review, signals};
 use crate::config::{ConfigError, Host};
 use crate::report;
 use crate::store::RunFolder;
-use crate::tui::{AfterReplay, Cockpit, Errand, Home, Opening};
+use crate::tui::{After, Cockpit, Errand, Home, Opening};
 
 pub(super) async fn home(host: &Host, args: &ReviewArgs) -> Result<Exit> {
     if !console::is_terminal() {
@@ -35,7 +35,7 @@ pub(super) async fn home(host: &Host, args: &ReviewArgs) -> Result<Exit> {
         Errand::GoOn(run, after) => replay::go_on(host, run, after).await,
         Errand::Demo => demo::demo(host, &DemoArgs::default()).await,
         Errand::SetUp => init::init(host, None, None, args).await,
-        Errand::Quit | Errand::Open(_) | Errand::Compare(_) => Ok(Exit::Success),
+        Errand::Quit | Errand::Open(_) | Errand::Compare(_) | Errand::Crew => Ok(Exit::Success),
     }
 }
 
@@ -44,7 +44,7 @@ async fn show(host: &Host, cockpit: &mut Cockpit, errand: Errand) -> Result<Opti
     match errand {
         Errand::Open(run) => {
             let after = replay::show(host, cockpit, run.clone(), Opening::End).await?;
-            Ok((after != AfterReplay::Nothing).then_some(Errand::GoOn(run, after)))
+            Ok((after != After::Nothing).then_some(Errand::GoOn(run, after)))
         }
         Errand::Compare([left, right]) => {
             let ((left_folder, left, _), (right_folder, right, _)) =
@@ -54,6 +54,7 @@ async fn show(host: &Host, cockpit: &mut Cockpit, errand: Errand) -> Result<Opti
                 .await?;
             Ok(None)
         }
+        Errand::Crew => Ok(cockpit.crew(&host.crew_client()?).await.map(|()| None)?),
         errand => Ok(Some(errand)),
     }
 }

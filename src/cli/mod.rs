@@ -4,6 +4,7 @@ mod args;
 mod compare;
 mod config;
 mod console;
+mod crew;
 mod demo;
 mod diagnostics;
 mod dry_run;
@@ -30,6 +31,7 @@ use clap::Parser;
 use color_eyre::{Report, Result};
 
 use crate::config::{ConfigError, Host};
+use crate::crew::CrewError;
 use crate::run::Refusal;
 use crate::store::StoreError;
 use args::{Cli, Command};
@@ -93,6 +95,7 @@ fn start(cli: Cli) -> Result<Exit> {
             (Some(Command::Serve(args)), _) => serve::serve(&host, &args).await,
             (Some(Command::A2aCard(args)), _) => serve::card(&args),
             (Some(Command::Mcp(args)), _) => serve::mcp(&host, &args).await,
+            (Some(Command::Crew { command }), _) => crew::crew(&host, command).await,
             (Some(Command::Models(args)), _) => models::models(&host, &args).await,
             (Some(Command::Config(args)), _) => config::config(&host, &args).await,
             (Some(Command::Completions { shell }), _) => reference::completions(shell),
@@ -108,5 +111,6 @@ fn is_bad_input(error: &Report) -> bool {
     let unusable_run = error
         .downcast_ref()
         .is_some_and(|error: &StoreError| !matches!(error, StoreError::Io { .. } | StoreError::Locked(_)));
-    unusable_run || error.is::<ConfigError>() || error.is::<Refusal>()
+    let refused = matches!(error.downcast_ref(), Some(CrewError::Refused(_) | CrewError::NotRunning));
+    unusable_run || refused || error.is::<ConfigError>() || error.is::<Refusal>()
 }

@@ -20,7 +20,7 @@ pub(super) struct CliDefinition {
     pub(super) path: Option<PathBuf>,
     /// Set when there is an API key to meter.
     pub(super) upstream: Option<Endpoint>,
-    environment: BTreeMap<String, String>,
+    pub(super) environment: BTreeMap<String, String>,
     idle_timeout: Duration,
 }
 
@@ -47,9 +47,7 @@ impl Settings {
             Program::Codex => Some(OPENAI),
             _ => None,
         };
-        let mut environment = host.variables.clone();
-        environment.remove(super::TOKEN_VARIABLE);
-        environment.insert("PATH".into(), host.search_path());
+        let mut environment = host.variables_for_programs();
         let own_login = self.backend_setting(name, |table| table.own_login) == Some(true);
         let upstream = match provider {
             Some(provider) if own_login => {

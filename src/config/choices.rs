@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, Item, Table, value};
 
 use super::layer::{Judges, Layer, RoleKey};
-use super::{ConfigError, Offer, Settings, prices, sources};
+use super::{ConfigError, Offer, Settings, sources};
 use crate::budget::Usd;
 use crate::review::{Role, Side, Topology};
 
@@ -97,7 +97,7 @@ impl Choices {
         let content =
             if is_json(path) { as_json(&file).map_err(|error| cannot(&error))? } else { file.to_string() };
         // The file may be a link into the user's dotfiles.
-        prices::replace(&path.canonicalize().unwrap_or(path.to_owned()), &content)
+        crate::store::replace(&path.canonicalize().unwrap_or(path.to_owned()), &content)
             .map_err(|error| cannot(&error))
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use directories::ProjectDirs;
 
@@ -47,6 +47,19 @@ impl Host {
         let folders = std::env::split_paths(self.variable("PATH").unwrap_or_default())
             .filter(|folder| folder.is_absolute());
         std::env::join_paths(folders).unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub(super) fn variables_for_programs(&self) -> BTreeMap<String, String> {
+        let mut variables = self.variables.clone();
+        variables.remove(super::TOKEN_VARIABLE);
+        variables.insert("PATH".into(), self.search_path());
+        variables
+    }
+
+    /// `path`, with the home folder in place of a leading `~`.
+    pub(super) fn at_home(&self, path: &Path) -> PathBuf {
+        let inside = self.variable("HOME").zip(path.strip_prefix("~").ok());
+        inside.map_or_else(|| path.to_owned(), |(home, rest)| Path::new(home).join(rest))
     }
 
     pub(super) fn find_program(&self, command: &str) -> Option<PathBuf> {

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::crew::CrewLayer;
 use super::rubric::{CriterionLayer, Weight};
 use crate::backend::Server;
 use crate::budget::{Price, Usd};
@@ -45,6 +46,7 @@ pub(crate) struct Layer {
     pub(crate) backends: BTreeMap<String, BackendLayer>,
     #[serde(default)]
     pub(crate) prices: BTreeMap<String, Price>,
+    pub(crate) crew: Option<CrewLayer>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

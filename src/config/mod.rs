@@ -9,6 +9,8 @@ mod builtins;
 mod choices;
 mod connectors;
 mod constraints;
+mod crew;
+mod crew_seats;
 mod environment;
 mod error;
 mod explain;

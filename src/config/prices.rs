@@ -1,7 +1,6 @@
 //! Which price a model has, and refreshing the table on request.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -13,6 +12,7 @@ use super::backends::{Definition, Reach};
 use super::{ConfigError, Host, Settings};
 use crate::backend::{Api, Program, Server};
 use crate::budget::{Price, PriceTable};
+use crate::store::replace;
 use crate::tools::{client_for, root_cause};
 
 fn today() -> Date {
@@ -44,15 +44,6 @@ pub(crate) async fn refresh_prices(host: &Host, url: &Url) -> Result<usize, Stri
     replace(&file, &serde_json::json!(table).to_string())
         .map_err(|error| format!("{}: {error}", file.display()))?;
     Ok(table.models.len())
-}
-
-/// A reader sees the old file or the new one, never a part.
-pub(super) fn replace(file: &Path, content: &str) -> std::io::Result<()> {
-    let folder = std::path::absolute(file)?.with_file_name("");
-    std::fs::create_dir_all(&folder)?;
-    let mut scratch = tempfile::NamedTempFile::new_in(folder)?;
-    scratch.write_all(content.as_bytes())?;
-    Ok(scratch.persist(file).map(drop)?)
 }
 
 impl Definition {

@@ -100,6 +100,7 @@ pub(super) fn restrict(layer: &mut Layer, trusted: &super::Settings) -> Vec<Stri
     let mut drop_if = |name: String, present: bool| ignored.extend(present.then_some(name));
     drop_if("backends".into(), !std::mem::take(&mut layer.backends).is_empty());
     drop_if("prices".into(), !std::mem::take(&mut layer.prices).is_empty());
+    drop_if("crew".into(), layer.crew.take().is_some());
     drop_if("repo".into(), layer.repo.take().is_some());
     drop_if("runs_dir".into(), layer.runs_dir.take().is_some());
     drop_if("skills_dir".into(), layer.skills_dir.take().is_some());

@@ -29,6 +29,11 @@ pub(crate) fn decision_page(state: &RunState, verdict: &Verdict) -> String {
     render(state, verdict, template!("page.html"))
 }
 
+/// The chosen design for a crew to build, with no vetoed finding and nothing from the judges.
+pub(crate) fn blueprint(state: &RunState, verdict: &Verdict) -> String {
+    render(state, verdict, template!("blueprint.md"))
+}
+
 fn render(state: &RunState, verdict: &Verdict, (name, source): (&'static str, &'static str)) -> String {
     let render = || {
         let mut templates = Environment::new();

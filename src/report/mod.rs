@@ -18,7 +18,7 @@ mod totals;
 pub(crate) use bill::{bill_json, usage_table};
 pub(crate) use comparison::{Compared, compare};
 pub(crate) use decision::{Decision, Remark};
-pub(crate) use documents::{decision_markdown, decision_page, decision_record};
+pub(crate) use documents::{blueprint, decision_markdown, decision_page, decision_record};
 pub(crate) use files::{DECISION_FILE, PAGE_FILE, run_files};
 pub(crate) use grounds::{Cited, ConstraintRow, EVIDENCE_NOTICE, constraints, evidence, result, revision};
 pub(crate) use judgment::{decision_json, judgment};

@@ -89,10 +89,7 @@ impl Form<'_> {
 
     /// The answer in `raw`, or what is wrong with it, worded for the model to repair.
     pub(crate) fn read(&self, raw: &str, disguise: &Disguise) -> Result<Answer, String> {
-        let json = text::outermost_object(raw).ok_or("there is no JSON object in it")?;
-        let value = serde_json::from_str(json).map_err(|error| format!("it is not valid JSON: {error}"))?;
-        let mut value =
-            self.shape(disguise).conform(&value, &|text| disguise.reveal(text::clean(text).trim()))?;
+        let mut value = self.shape(disguise).read(raw, &|text| disguise.reveal(text::clean(text).trim()))?;
         Ok(match self {
             Self::Proposal { .. } | Self::Hybrid => Answer::Proposal(typed(value)?),
             Self::Critique { .. } => {

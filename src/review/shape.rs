@@ -67,9 +67,16 @@ impl Shape {
         }
     }
 
+    /// The object in a model's `raw` text, as [`Self::conform`] gives it.
+    pub(crate) fn read(&self, raw: &str, rewrite: &dyn Fn(&str) -> String) -> Result<Value, String> {
+        let json = crate::text::outermost_object(raw).ok_or("there is no JSON object in it")?;
+        let value = serde_json::from_str(json).map_err(|error| format!("it is not valid JSON: {error}"))?;
+        self.conform(&value, rewrite)
+    }
+
     /// Returns `value` with only the fields asked for, choices spelt as offered and every text
     /// passed through `rewrite`; or what is wrong with it, worded for the model to repair.
-    pub(crate) fn conform(&self, value: &Value, rewrite: &dyn Fn(&str) -> String) -> Result<Value, String> {
+    fn conform(&self, value: &Value, rewrite: &dyn Fn(&str) -> String) -> Result<Value, String> {
         self.conform_at("answer", value, rewrite)
     }
 

@@ -231,6 +231,9 @@ pub(crate) struct Skip {
     pub(crate) reason: SkipReason,
     /// The cause, and what to do about it.
     pub(crate) message: String,
+    /// The HTTP status with which the provider refused it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) status: Option<u16>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -248,6 +251,6 @@ pub(crate) enum SkipReason {
 
 impl SkipReason {
     pub(crate) fn because(self, message: impl Into<String>) -> Skip {
-        Skip { reason: self, message: message.into() }
+        Skip { reason: self, message: message.into(), status: None }
     }
 }

@@ -51,6 +51,31 @@ impl<S: Fold> Journal<S> {
         Ok(Self::new(path, file, state, last_seq))
     }
 
+    /// Starts a journal in a folder of the user's own. It appears whole or not at all.
+    pub(crate) fn begin(path: PathBuf, first: S::Event) -> Result<Self, StoreError> {
+        let scratch = path.with_extension("new");
+        let file = File::create(&scratch).map_err(StoreError::at(&scratch))?;
+        let journal = Self::create(path.clone(), file, first)?;
+        let folder = || if cfg!(unix) { File::open(path.with_file_name(""))?.sync_all() } else { Ok(()) };
+        let placed =
+            journal.file.sync_data().and_then(|()| std::fs::rename(scratch, &path)).and_then(|()| folder());
+        placed.map(|()| journal).map_err(StoreError::at(&path))
+    }
+
+    pub(crate) fn reopen(path: PathBuf) -> Result<Self, StoreError> {
+        let file = File::options().read(true).write(true).open(&path).map_err(StoreError::at(&path))?;
+        Self::open(path, file)
+    }
+
+    /// The state so far, for a process that is not the writer.
+    pub(crate) fn peek(path: &Path) -> Result<S, StoreError> {
+        Ok(fold(&File::open(path).map_err(StoreError::at(path))?, path)?.0)
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.file.metadata().map_or(0, |file| file.len())
+    }
+
     fn new(path: PathBuf, file: File, state: S, last_seq: u64) -> Self {
         let writer = Mutex::new(Writer { state, failure: None });
         Self { path, file: Arc::new(file), writer, published: watch::Sender::new(last_seq) }

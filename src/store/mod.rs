@@ -9,6 +9,7 @@ mod folder;
 mod index;
 mod journal;
 mod register;
+mod replace;
 mod summary;
 mod tail;
 
@@ -22,6 +23,7 @@ pub(crate) use folder::RunFolder;
 pub(crate) use index::Index;
 pub(crate) use journal::Journal;
 pub(crate) use register::{Register, Ticket, Tickets};
+pub(crate) use replace::replace;
 pub(crate) use summary::Listed;
 pub(crate) use tail::Tail;
 

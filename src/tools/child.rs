@@ -1,18 +1,21 @@
 //! A child process that cannot outlive its owner.
 
 use std::io;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 
 #[cfg(unix)]
 use rustix::process::{Pid, Signal, kill_current_process_group, kill_process_group};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+
+use super::footprint::Owned;
 
 /// Dropping this kills the process and all that it started. So does the end of this process,
 /// however it comes.
 pub(crate) struct Child {
     #[cfg(unix)]
     _group: Group,
-    _process: tokio::process::Child,
+    process: tokio::process::Child,
+    _owned: Option<Owned>,
 }
 
 pub(crate) struct Pipes {
@@ -38,9 +41,14 @@ impl Child {
         let child = Self {
             #[cfg(unix)]
             _group: group,
-            _process: process,
+            _owned: process.id().and_then(Owned::claim),
+            process,
         };
         Ok((child, pipes))
+    }
+
+    pub(super) async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.process.wait().await
     }
 }
 

@@ -1,18 +1,21 @@
-//! The tools that a role may be given: `read`, `glob` and `grep` over one repository, and those of
-//! the user's MCP connectors.
+//! The tools that a role may be given: `read`, `glob` and `grep` over one repository, those of the
+//! user's MCP connectors, and for a crew's builder a workbench.
 //!
-//! The file tools only read and never leave the repository. Every tool returns a bounded amount of
-//! text.
+//! The file tools never leave the repository. Every tool returns a bounded amount of text.
 
 mod child;
 mod connector;
+mod footprint;
 mod legacy_sse;
 mod network;
 mod repo;
 mod revision;
+mod sandbox;
+mod scope;
 mod search;
 mod secrets;
 mod served;
+mod workbench;
 
 use std::sync::Arc;
 
@@ -22,10 +25,14 @@ use serde_json::{Value, json};
 
 pub(crate) use child::{Child, Pipes, suspend};
 pub(crate) use connector::{Connector, ConnectorSpec, Transport};
+pub(crate) use footprint::{Footprint, Footprints, on_behalf_of};
 pub(crate) use network::{client_for, is_loopback, root_cause};
 pub(crate) use repo::Repo;
 pub(crate) use revision::Git;
+pub(crate) use sandbox::Sandbox;
+pub(crate) use scope::Scope;
 pub(crate) use served::{ToolRequest, serve};
+pub(crate) use workbench::{LONGEST_RUN, Workbench};
 
 use crate::text;
 
@@ -53,6 +60,7 @@ pub(crate) struct ToolOutput {
 pub(crate) struct Toolbox {
     repo: Option<Arc<Repo>>,
     connectors: Vec<Arc<Connector>>,
+    workbench: Option<Arc<Workbench>>,
 }
 
 #[derive(Deserialize)]
@@ -65,7 +73,12 @@ enum FileTool {
 
 impl Toolbox {
     pub(crate) fn new(repo: Option<Arc<Repo>>, connectors: Vec<Arc<Connector>>) -> Self {
-        Self { repo, connectors }
+        Self { repo, connectors, workbench: None }
+    }
+
+    /// The `builder` policy. No review calls this.
+    pub(crate) fn with_workbench(self, workbench: Workbench) -> Self {
+        Self { workbench: Some(workbench.into()), ..self }
     }
 
     /// Reaches the connectors, whose tools are unknown until then. Returns any warnings.
@@ -105,14 +118,17 @@ impl Toolbox {
             ),
         ];
         let connected = self.connectors.iter().flat_map(|connector| connector.specs()).cloned();
-        file_tools.into_iter().filter(|_| self.repo.is_some()).chain(connected).collect()
+        let building = self.workbench.iter().flat_map(|workbench| workbench.specs());
+        file_tools.into_iter().filter(|_| self.repo.is_some()).chain(connected).chain(building).collect()
     }
 
     /// Never fails: a mistake goes back to the model as text.
     pub(crate) async fn run(&self, name: &str, arguments: &str) -> ToolOutput {
         let arguments = serde_json::from_str(arguments).unwrap_or(Value::Null);
-        let subject =
-            ["pattern", "path"].into_iter().find_map(|key| arguments[key].as_str()).unwrap_or_default();
+        let subject = ["pattern", "path", "command"]
+            .into_iter()
+            .find_map(|key| arguments[key].as_str())
+            .unwrap_or_default();
         let summary = text::clip(&text::one_line(&format!("{name} {subject}")), 160).into_owned();
         match self.dispatch(name, arguments).await {
             Ok(text) => ToolOutput { summary, text, is_error: false },
@@ -128,8 +144,14 @@ impl Toolbox {
             }
         }
         let repo = self.repo.clone().filter(|_| offered).ok_or("You have no such tool.")?;
-        let tool = serde_json::from_value(json!({"name": name, "arguments": arguments}))
-            .map_err(|error| format!("The arguments are not valid: {error}."))?;
+        let call = json!({"name": name, "arguments": arguments});
+        let invalid = |error| format!("The arguments are not valid: {error}.");
+        if let Some(workbench) =
+            self.workbench.as_ref().filter(|workbench| workbench.specs().iter().any(|spec| spec.name == name))
+        {
+            return workbench.call(serde_json::from_value(call).map_err(invalid)?).await;
+        }
+        let tool = serde_json::from_value(call).map_err(invalid)?;
         let run = move || match tool {
             FileTool::Read { path, from_line } => search::read(&repo, &path, from_line.unwrap_or(1)),
             FileTool::Glob { pattern } => search::glob(&repo, &pattern),

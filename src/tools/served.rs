@@ -29,6 +29,7 @@ struct Relay {
 }
 
 pub(crate) fn serve(specs: &[ToolSpec], requests: mpsc::Sender<ToolRequest>) -> axum::Router {
+    // Codex would ask a person about any tool that is not marked so. The policy is ours to enforce.
     let tool = |spec: &ToolSpec| {
         let schema = spec.parameters.as_object().cloned().unwrap_or_default();
         Tool::new(spec.name.clone(), spec.description.clone(), schema)

@@ -27,6 +27,7 @@ pub(super) const BINDINGS: &[Binding] = {
     use Context::*;
     const RUN: &[Context] = &[Panes, Pause, Findings, Verdict];
     const READING: &[Context] = &[Panes, Pause, Findings, Verdict, Sheet];
+    const CREW: &[Context] = &[Roles, Tasks, Loops, Rulings, Feed];
     &[
         bind(&[Runs], "open", "Open the run", &[(A::Open, "enter")]),
         bind(&[Runs, NoRuns], "new review", "Start a review from a file", &[(A::PickBrief, "n")]),
@@ -35,6 +36,7 @@ pub(super) const BINDINGS: &[Binding] = {
         bind(&[Runs], "compare", "Mark a run, then compare it with another", &[(A::Compare, "c")]),
         bind(&[Runs, NoRuns, NoBackend], "demo", "Watch the demo", &[(A::Demo, "d")]),
         bind(&[Runs, NoRuns], "set up", "Choose models", &[(A::SetUp, "i")]),
+        bind(&[Runs, NoRuns], "crew", "Open the Crew screen", &[(A::Crew, "C")]),
         bind(&[Menu, Filter, Entry], "choose", "Choose, and go on", &[(A::Confirm, "enter")]),
         bind(&[Filter], "move", "Next or previous option", &[(A::NextMatch, "down"), (A::PreviousMatch, "up")]),
         bind(&[Menu, Filter, Entry, Draft], "back", "Go back", &[(A::Close, "esc")]),
@@ -68,7 +70,21 @@ pub(super) const BINDINGS: &[Binding] = {
         bind(&[Verdict], "", "Back to the run's own weights", &[(A::ResetWeights, "r")]),
         bind(&[Verdict], "accept", "Accept the verdict", &[(A::Accept, "a")]),
         bind(&[Verdict], "override", "Override it, with your reason", &[(A::Override, "o")]),
+        bind(&[Verdict], "build", "Hand the decision to a crew", &[(A::Build, "B")]),
         bind(&[Verdict, Replay], "export", "Write an ADR, or a web page", &[(A::Export(Export::Record), "e"), (A::Export(Export::Page), "p")]),
+
+        bind(CREW, "page", "Previous or next page", &[(A::EarlierPage, "left h shift-tab"), (A::LaterPage, "right l tab")]),
+        bind(&[Roles, Tasks, Loops, Rulings], "", "Next or previous role or item", &[(A::Next, "j down"), (A::Previous, "k up")]),
+        bind(&[Roles], "start", "Start the role, or the crew", &[(A::StartRole, "s")]),
+        bind(&[Roles, Loops], "stop", "Stop the role, or the crew", &[(A::StopRole, "x")]),
+        bind(&[Tasks, Rulings], "approve", "Approve, or retry", &[(A::Approve, "a")]),
+        bind(&[Tasks, Rulings], "reject", "Reject, drop or revert", &[(A::Reject, "v")]),
+        bind(&[Roles, Loops], "task", "Give the role a task, or a P0", &[(A::GiveTask, "w"), (A::GiveUrgentTask, "W")]),
+        bind(CREW, "ask", "Ask Central", &[(A::Ask, "c")]),
+        bind(&[Roles, Loops], "take over", "Work in the role's worktree", &[(A::TakeOver, "o")]),
+        bind(&[Roles], "restart", "Restart the role, and close its breaker", &[(A::RestartRole, "r")]),
+        bind(&[Loops], "tabs or grid", "Show the transcripts as tabs or a grid", &[(A::Zoom, "z")]),
+        bind(CREW, "scroll", "Scroll the text by a page", &[(A::Scroll(M::PageDown), "space pagedown"), (A::Scroll(M::PageUp), "b pageup")]),
 
         bind(&[Editor, Draft], "save", "Save; enter is a new line", &[(A::Save, "ctrl-s")]),
         bind(&[Editor], "other proposal", "Switch to the other proposal", &[(A::SwitchTarget, "tab")]),
@@ -99,12 +115,12 @@ pub(super) const BINDINGS: &[Binding] = {
         bind(&[Question], "no", "No", &[(A::No, "n")]),
         bind(&[Question], "", "Go back", &[(A::Close, "esc")]),
         bind(&[Help, Sheet, Evidence], "close", "Close", &[(A::Dismiss, "esc q")]),
-        bind(&[Panes, Pause, Findings, Verdict, Sheet, Runs, NoRuns, Preflight, Comparison], "", "The next theme", &[(A::Theme, "t")]),
-        bind(&[Panes, Pause, Findings, Verdict, Sheet, Runs, NoRuns], "", "Turn the mouse off or on", &[(A::Mouse, "m")]),
-        bind(&[Panes, Pause, Findings, Verdict, Runs], "help", "Show the keys", &[(A::Help, "?")]),
-        bind(&[Runs, NoRuns, NoBackend, Menu, Preflight, Panes, Pause, Findings, Verdict, Comparison], "quit",
+        bind(&[Panes, Pause, Findings, Verdict, Sheet, Runs, NoRuns, Preflight, Comparison, Roles, Tasks, Loops, Rulings, Feed], "", "The next theme", &[(A::Theme, "t")]),
+        bind(&[Panes, Pause, Findings, Verdict, Sheet, Runs, NoRuns, Roles, Tasks, Loops, Rulings, Feed], "", "Turn the mouse off or on", &[(A::Mouse, "m")]),
+        bind(&[Panes, Pause, Findings, Verdict, Runs, Roles, Tasks, Loops, Rulings, Feed], "help", "Show the keys", &[(A::Help, "?")]),
+        bind(&[Runs, NoRuns, NoBackend, Menu, Preflight, Panes, Pause, Findings, Verdict, Comparison, Roles, Tasks, Loops, Rulings, Feed], "quit",
             "Quit; asks first while a role is working", &[(A::Quit, "q")]),
         bind(&[Anywhere], "", "Suspend, with every agent CLI", &[(A::Suspend, "ctrl-z")]),
-        bind(&[Anywhere], "", "Stop all spending at once, and quit", &[(A::Interrupt, "ctrl-c")]),
+        bind(&[Anywhere], "", "Stop the review's spending at once, and quit", &[(A::Interrupt, "ctrl-c")]),
     ]
 };

@@ -100,6 +100,11 @@ impl Cockpit {
             .map_err(|error| error.to_string())
     }
 
+    /// Gives the terminal back until the next frame, for another program to use.
+    pub(super) fn step_aside(&mut self) {
+        self.screen = None;
+    }
+
     /// The first of `contexts` has the first claim on a key.
     pub(super) async fn input(&mut self, contexts: &[Context]) -> Input {
         loop {

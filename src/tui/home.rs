@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use ratatui::style::Style;
 use tui_textarea::{TextArea, WrapMode};
 
-use super::AfterReplay;
+use super::After;
 use super::action::{Action, Context, Input};
 use super::scroll::{Motion, Scroll};
 use crate::store::Listed;
@@ -20,10 +20,11 @@ const PAGE: isize = 10;
 /// What the user came home to do.
 pub(crate) enum Errand {
     Open(PathBuf),
-    GoOn(PathBuf, AfterReplay),
+    GoOn(PathBuf, After),
     Compare([PathBuf; 2]),
     Review(PathBuf),
     Demo,
+    Crew,
     SetUp,
     Quit,
 }
@@ -142,7 +143,7 @@ impl Home {
             (Action::Previous | Action::PreviousMatch, _) => self.step(-1),
             (Action::Scroll(motion), _) => self.step(if motion == Motion::PageUp { -PAGE } else { PAGE }),
             (Action::Open, _) => return Some(Errand::Open(path(run?))),
-            (Action::Resume, _) => return Some(Errand::GoOn(path(run?), AfterReplay::Resume)),
+            (Action::Resume, _) => return Some(Errand::GoOn(path(run?), After::Resume)),
             (Action::Compare, _) => match self.marked.take() {
                 Some(marked) => {
                     return Some(Errand::Compare([path(marked), path(run.filter(|&run| run != marked)?)]));
@@ -168,6 +169,7 @@ impl Home {
             }
             (Action::Help, _) => self.mode = Mode::Help(Scroll::default()),
             (Action::Demo, _) => return Some(Errand::Demo),
+            (Action::Crew, _) => return Some(Errand::Crew),
             (Action::SetUp, _) => return Some(Errand::SetUp),
             (Action::Quit | Action::Interrupt, _) => return Some(Errand::Quit),
             _ => {}

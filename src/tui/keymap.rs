@@ -171,8 +171,9 @@ pub(super) fn bindings(contexts: &[Context]) -> impl Iterator<Item = &'static Bi
 }
 
 /// The sections of the help, each without the keys of "Watching".
-pub(super) fn sections() -> [(&'static str, Context, Vec<&'static Binding>); 6] {
+pub(super) fn sections() -> [(&'static str, Context, Vec<&'static Binding>); 7] {
     let watching = [Context::Panes, Context::Anywhere];
+    let crew = [Context::Roles, Context::Tasks, Context::Loops];
     let section = |title, context| {
         let own =
             bindings(&[context]).filter(|binding| !binding.contexts.contains(&Context::Panes)).collect();
@@ -185,6 +186,11 @@ pub(super) fn sections() -> [(&'static str, Context, Vec<&'static Binding>); 6] 
         section("In the editor", Context::Editor),
         section("In a replay", Context::Replay),
         section("At home", Context::Runs),
+        (
+            "With a crew",
+            Context::Roles,
+            bindings(&crew).filter(|binding| !binding.contexts.contains(&Context::Panes)).collect(),
+        ),
     ]
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until};
 
+use super::After;
 use super::action::Export;
 use super::app::{App, Effect};
 use super::cockpit::{Cockpit, CockpitError, FRAME, TICK};
@@ -29,7 +30,7 @@ impl Cockpit {
         handle: &Handle,
         stay: Stay,
         adr_root: &Path,
-    ) -> Result<(), CockpitError> {
+    ) -> Result<After, CockpitError> {
         let (mut run, mut app) = (handle.follow()?, App::new(handle.folder().path()));
         let (mut engine_is_running, old_news) = (true, handle.last_seq());
         loop {
@@ -57,7 +58,7 @@ impl Cockpit {
                 more = news, if engine_is_running => {
                     engine_is_running = more;
                     if !more && run.state.verdict.is_none() {
-                        return Ok(());
+                        return Ok(After::Nothing);
                     }
                     continue;
                 }
@@ -72,17 +73,18 @@ impl Cockpit {
             match effect {
                 Some(Effect::Leave) => {
                     handle.stop();
-                    return Ok(());
+                    return Ok(After::Nothing);
                 }
                 Some(Effect::Send(command)) => {
                     let ends_pause = command == Command::Continue;
                     match handle.send(command) {
-                        Ok(()) if ends_pause && stay == Stay::ForThePause => return Ok(()),
+                        Ok(()) if ends_pause && stay == Stay::ForThePause => return Ok(After::Nothing),
                         Ok(()) => app.overlay = None,
                         // A refused edit stays open, so nothing is lost.
                         Err(refusal) => self.tell(Notice::Fault(refusal.to_string())),
                     }
                 }
+                Some(Effect::Build) => return Ok(After::Build),
                 Some(Effect::Stop(call)) => handle.stop_call(call),
                 Some(Effect::Export(what)) => self.export(what, &run.state, handle.folder(), adr_root),
                 Some(Effect::Complain(fault)) => self.tell(Notice::Fault(fault)),

@@ -118,7 +118,7 @@ impl Writer<'_, '_> {
 
     fn write(&mut self, text: &str, own: Style) {
         if let Some(cell) = self.table.as_mut().and_then(|rows| rows.last_mut()?.last_mut()) {
-            return cell.push_str(text);
+            return cell.push_str(&crate::text::clean(text).replace('\n', " "));
         }
         if !std::mem::replace(&mut self.is_open, true) {
             let marker = self
@@ -181,5 +181,13 @@ mod tests {
         let expected = "Plan\n\n1. One x\n  • deep\n2. Two (http://b)\n\nPart  │ USD\n──────┼────\nQueue │ 9\n\n  if a {\n      b\n\n│ <b>said</b>";
         assert_eq!(shown(40), expected);
         assert!(shown(10).contains("• Part:\n  Queue\n  USD: 9"));
+    }
+
+    #[test]
+    fn a_cell_is_measured_without_what_is_never_shown() {
+        let theme = Theme::default();
+        let mut prose = Prose::fitting(&theme, 12);
+        prose.markdown("| \u{202e}a\x1b[2J | b |\n|---|---|\n| c | d |", Style::new());
+        assert_eq!(prose.rows(12)[0].to_string(), "a │ b");
     }
 }

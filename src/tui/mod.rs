@@ -9,7 +9,9 @@ mod before;
 mod bindings;
 mod checklist;
 mod cockpit;
+mod crew;
 mod editor;
+mod hand_off;
 mod home;
 mod keymap;
 mod live;
@@ -29,10 +31,11 @@ mod what_if;
 mod wizard;
 
 pub(crate) use cockpit::Cockpit;
+pub(crate) use hand_off::HandOff;
 pub(crate) use home::{Errand, Home};
 pub(crate) use live::Stay;
 pub(crate) use player::Player;
-pub(crate) use replay::{AfterReplay, Opening};
+pub(crate) use replay::{After, Opening};
 pub(crate) use wizard::{Finish, SetUp, Wizard};
 
 #[cfg(test)]

@@ -20,11 +20,14 @@ pub(crate) enum Opening {
     End,
 }
 
+/// What the user left a run's screen to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum AfterReplay {
+pub(crate) enum After {
     Nothing,
     Fork,
     Resume,
+    /// Hand its decision to a crew.
+    Build,
 }
 
 impl Cockpit {
@@ -35,7 +38,7 @@ impl Cockpit {
         opening: Opening,
         folder: &RunFolder,
         adr_root: &Path,
-    ) -> Result<AfterReplay, CockpitError> {
+    ) -> Result<After, CockpitError> {
         let (mut app, mut is_live) =
             (App::read_only(folder.path()), tail.has_writer() && player.latest.verdict.is_none());
         if opening == Opening::Start && !is_live {
@@ -92,7 +95,7 @@ impl Cockpit {
         app: &mut App,
         is_live: bool,
         (folder, adr_root): (&RunFolder, &Path),
-    ) -> Option<AfterReplay> {
+    ) -> Option<After> {
         let fault = match input {
             Input::Action(Action::Play(playback)) => {
                 player.obey(playback);
@@ -104,14 +107,15 @@ impl Cockpit {
                 player.seek_time(player.length().mul_f64(share));
                 return None;
             }
-            Input::Action(Action::Fork) if player.latest.can_fork() => return Some(AfterReplay::Fork),
+            Input::Action(Action::Fork) if player.latest.can_fork() => return Some(After::Fork),
             Input::Action(Action::Fork) => {
                 "this run has not reached its pause, so there is nothing to fork".into()
             }
             Input::Action(Action::Resume) if is_live => "another process is running it".into(),
-            Input::Action(Action::Resume) => return Some(AfterReplay::Resume),
+            Input::Action(Action::Resume) => return Some(After::Resume),
             input => match app.handle(player.state(), input)? {
-                Effect::Leave => return Some(AfterReplay::Nothing),
+                Effect::Leave => return Some(After::Nothing),
+                Effect::Build => return Some(After::Build),
                 Effect::Export(what) => {
                     self.export(what, &player.latest, folder, adr_root);
                     return None;

@@ -171,6 +171,13 @@ impl Theme {
         }
     }
 
+    /// A crew's role has one colour everywhere, which its name decides.
+    pub(super) fn crew_role(&self, name: &str) -> Style {
+        let colours = [self.architect_b, self.architect_a, self.economist, self.judge];
+        let known = ["lead", "core-dev", "frontend", "reviewer"].iter().position(|known| *known == name);
+        colours[known.unwrap_or_else(|| name.bytes().map(usize::from).sum()) % colours.len()]
+    }
+
     pub(super) fn side(&self, side: Side) -> Style {
         match side {
             Side::A => self.architect_a,

@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
+use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::prose::{Paragraph, Prose};
 use super::reader::Document;
 use super::theme::Theme;
 use super::view::answer;
-use crate::run::{Call, CallStatus, Channel, Entry, RunState};
+use crate::run::{Channel, Entry};
 
 /// A block of free text ends at the first blank line after this many bytes,
 const SHORT: usize = 256;
@@ -21,6 +22,35 @@ const LONG: usize = 1_024;
 const LONGEST: usize = 2_048;
 /// An unfinished answer is parsed anew as it grows. No real one is longer, and one that is shows as text.
 const MAX_JSON_BYTES: usize = 64 << 10;
+
+/// One call, of a review or of a crew.
+pub(super) trait Source {
+    fn entries(&self) -> &[Entry];
+
+    fn progress(&self) -> Progress;
+
+    fn colour(&self, theme: &Theme) -> Style;
+
+    /// What stands above its entries: its answer, or why there is none.
+    fn opening<'a>(&self, theme: &'a Theme) -> Prose<'a>;
+
+    /// As much of its answer as has come.
+    fn arriving<'a>(&self, theme: &'a Theme, json: &str) -> Prose<'a>;
+
+    /// Its text, with names as the user knows them.
+    fn reveal(&self, text: String) -> String {
+        text
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Progress {
+    /// Rises whenever it changes.
+    pub(super) events: u64,
+    pub(super) has_begun: bool,
+    pub(super) is_running: bool,
+    pub(super) is_answered: bool,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -70,8 +100,8 @@ impl Transcript {
     }
 
     /// Catches up with `call`. Returns the first block that has changed, if any has.
-    pub(super) fn update(&mut self, theme: &Theme, state: &RunState, call: &Call) -> Option<usize> {
-        let now = (call.events, call.is_running());
+    pub(super) fn update(&mut self, theme: &Theme, call: &dyn Source) -> Option<usize> {
+        let now = (call.progress().events, call.progress().is_running);
         match self.seen.replace(now) {
             Some(seen) if seen == now => return None,
             Some((events, was_running)) if events < now.0 && was_running == now.1 => {}
@@ -80,11 +110,11 @@ impl Transcript {
         let first_changed = self.settled.blocks;
         self.blocks.truncate(first_changed);
         if first_changed == 0 && self.mode == Mode::Prose {
-            self.add(answer::opening(theme, state, call));
+            self.add(call.opening(theme));
         }
-        for (index, entry) in call.transcript.iter().enumerate().skip(self.settled.entry) {
-            let is_last = index + 1 == call.transcript.len();
-            self.add_entry(theme, state, call, entry, !is_last);
+        for (index, entry) in call.entries().iter().enumerate().skip(self.settled.entry) {
+            let is_last = index + 1 == call.entries().len();
+            self.add_entry(theme, call, entry, !is_last);
             if !is_last {
                 self.settled = Cursor { blocks: self.blocks.len(), entry: index + 1, ..Cursor::default() };
             }
@@ -92,7 +122,7 @@ impl Transcript {
         if self.blocks.is_empty() {
             let mut prose = Prose::new(theme);
             prose.line().styled(
-                if call.sent_at.is_some() { "Working…" } else { "Waiting for its turn…" },
+                if call.progress().has_begun { "Working…" } else { "Waiting for its turn…" },
                 theme.muted,
             );
             self.add(prose);
@@ -104,7 +134,7 @@ impl Transcript {
         self.blocks.extend(prose.into_paragraphs().into_iter().map(Block::Set));
     }
 
-    fn add_entry(&mut self, theme: &Theme, state: &RunState, call: &Call, entry: &Entry, is_whole: bool) {
+    fn add_entry(&mut self, theme: &Theme, call: &dyn Source, entry: &Entry, is_whole: bool) {
         if self.mode == Mode::Raw {
             if self.settled.byte == 0 {
                 self.add(answer::raw_heading(theme, entry));
@@ -113,7 +143,7 @@ impl Transcript {
         }
         match entry {
             Entry::Prompt(_) => {}
-            Entry::Text(..) if matches!(call.status, CallStatus::Answered(_)) => {}
+            Entry::Text(..) if call.progress().is_answered => {}
             Entry::Text(Channel::Answer, text) if !self.settled.is_oversized => {
                 let Some(brace) = text[self.settled.byte..].find('{').map(|at| self.settled.byte + at) else {
                     return self.add_free(text, is_whole);
@@ -123,12 +153,12 @@ impl Transcript {
                 if self.settled.is_oversized {
                     self.add_free(text, is_whole);
                 } else {
-                    self.add(answer::arriving(theme, state, call, &text[brace..]));
+                    self.add(call.arriving(theme, &text[brace..]));
                 }
             }
             Entry::Text(_, text) => self.add_free(text, is_whole),
             Entry::Tool(..) | Entry::Note(_) | Entry::Warning(_) => {
-                self.add(answer::aside(theme, call, entry))
+                self.add(answer::aside(theme, call.colour(theme), entry))
             }
         }
     }
@@ -144,13 +174,8 @@ impl Transcript {
         }
     }
 
-    pub(super) fn document<'a>(
-        &'a self,
-        theme: &'a Theme,
-        state: &'a RunState,
-        call: &'a Call,
-    ) -> impl Document + 'a {
-        View { transcript: self, theme, state, call }
+    pub(super) fn document<'a>(&'a self, theme: &'a Theme, call: &'a dyn Source) -> impl Document + 'a {
+        View { transcript: self, theme, call }
     }
 }
 
@@ -181,8 +206,7 @@ fn next_cut(text: &str, mut in_fence: bool) -> Option<(usize, bool)> {
 struct View<'a> {
     transcript: &'a Transcript,
     theme: &'a Theme,
-    state: &'a RunState,
-    call: &'a Call,
+    call: &'a dyn Source,
 }
 
 impl Document for View<'_> {
@@ -194,7 +218,7 @@ impl Document for View<'_> {
         let (entry, bytes, in_fence) = match &self.transcript.blocks[block] {
             Block::Set(paragraph) => return paragraph.rows(width.into()),
             Block::Free { entry, bytes, in_fence } => {
-                (&self.call.transcript[*entry], bytes.clone(), *in_fence)
+                (&self.call.entries()[*entry], bytes.clone(), *in_fence)
             }
         };
         let (text, mut prose) = (&source(entry)[bytes], Prose::fitting(self.theme, width));
@@ -203,7 +227,7 @@ impl Document for View<'_> {
             return prose.rows(width);
         }
         let is_thought = matches!(entry, Entry::Text(Channel::Thinking, _));
-        let revealed = answer::disguise(self.state, self.call).reveal(&crate::text::clean(text));
+        let revealed = self.call.reveal(crate::text::clean(text));
         let base = if is_thought { self.theme.muted.italic() } else { self.theme.text };
         prose.markdown(&if in_fence { format!("```\n{revealed}") } else { revealed }, base);
         if text.ends_with("\n\n") {
@@ -215,7 +239,7 @@ impl Document for View<'_> {
     fn text(&self, block: usize) -> String {
         match &self.transcript.blocks[block] {
             Block::Free { entry, bytes, .. } if self.transcript.mode == Mode::Raw => {
-                source(&self.call.transcript[*entry])[bytes.clone()].to_owned()
+                source(&self.call.entries()[*entry])[bytes.clone()].to_owned()
             }
             _ => self.rows(block, u16::MAX).iter().map(|row| format!("{row}\n")).collect(),
         }

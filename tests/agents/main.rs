@@ -11,6 +11,7 @@ mod support;
 
 mod caps;
 mod connectors;
+mod crew;
 mod peers;
 mod policies;
 mod reviews;

@@ -126,7 +126,8 @@ fn each_cli_lists_its_own_models() {
     let mock = Mock::start(Reply::answer);
     let mut sandbox = peers::logged_out(&mock);
     [Agent::ClaudeLogin, Agent::CodexLogin, Agent::Opencode, Agent::Copilot]
-        .map(|agent| agent.log_in(&mut sandbox, &mock));
+        .into_iter()
+        .for_each(|agent| agent.log_in(&mut sandbox, &mock));
     let listed = sandbox.run("models").exits(0).stdout;
     for model in ["claude-sonnet-5-6", "gpt-6.2-sol", "mock/m1", "claude-sonnet-5.6"] {
         assert_has(

@@ -1,6 +1,8 @@
 //! Real parts to test through: a model server on loopback, a user's folders, and a terminal.
 #![allow(dead_code, reason = "each suite uses a part of this")]
 
+#[cfg(target_os = "linux")]
+pub(crate) mod crew;
 pub(crate) mod mock;
 #[cfg(target_os = "linux")]
 pub(crate) mod process;

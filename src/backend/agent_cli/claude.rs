@@ -7,6 +7,7 @@ use super::process::{self, Broken, Launch};
 use super::session::{SERVER, Session, final_answer};
 use crate::backend::http::{ANSWER_TOOL, Overheard};
 use crate::backend::{Catalogue, Charge, Failure, MAX_TOOL_TURNS, Model, Recovery, Reply, Unavailable};
+use crate::tools::LONGEST_RUN;
 
 /// `--allowedTools` restricts nothing, and `--safe-mode` and `--bare` still obey a repository's
 /// settings. These hold.
@@ -90,6 +91,7 @@ fn prepare(session: &Session<'_>) -> Result<Launch, Broken> {
         launch.command.env("DISABLE_PROMPT_CACHING", "1");
     } else {
         let server = json!({"type": "http", "url": session.mcp_url(), "headers": session.mcp_headers()});
+        launch.command.env("MCP_TOOL_TIMEOUT", (2 * LONGEST_RUN).as_millis().to_string());
         let config = launch.file("mcp.json", json!({"mcpServers": {SERVER: server}}))?;
         launch.command.arg("--mcp-config").arg(config).arg(format!("--allowedTools=mcp__{SERVER}"));
     }

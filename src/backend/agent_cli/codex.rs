@@ -9,6 +9,7 @@ use super::session::{SERVER, Session};
 use crate::backend::{Catalogue, Charge, Ending, Failure, Model, Reply, Unavailable};
 use crate::budget::Usage;
 use crate::run::Channel;
+use crate::tools::LONGEST_RUN;
 
 /// `--strict-config` makes a setting that this version lacks an error, and not a silent hole.
 const CONFINED: [&str; 6] = [
@@ -114,9 +115,9 @@ async fn prepare(session: &Session<'_>) -> Result<Launch, Broken> {
             .chain(FEATURES_OFF.map(|name| format!("features.{name}=false"))),
     );
     if !session.tools.is_empty() {
-        let url = json!(session.mcp_url());
+        let (url, seconds) = (json!(session.mcp_url()), 2 * LONGEST_RUN.as_secs());
         settings.push(format!(
-            r#"mcp_servers.{SERVER}={{url={url},bearer_token_env_var="{SECRET_VARIABLE}",required=true}}"#
+            r#"mcp_servers.{SERVER}={{url={url},bearer_token_env_var="{SECRET_VARIABLE}",required=true,tool_timeout_sec={seconds}}}"#
         ));
     }
     let provider = if session.is_metered() {

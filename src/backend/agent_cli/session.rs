@@ -135,11 +135,10 @@ impl<'a> Session<'a> {
             None => (Recovery::Resend, "Resume to try again."),
         };
         let (name, said) = (self.cli.program.name(), text::one_line(&self.redact(said)));
-        let status = status.map(|status| format!(" with {status}")).unwrap_or_default();
-        recovery.after(format!(
-            "{name} failed{status}: {}. {remedy}",
-            text::clip(said.trim_end_matches('.'), 300)
-        ))
+        let with = status.map(|status| format!(" with {status}")).unwrap_or_default();
+        let message =
+            format!("{name} failed{with}: {}. {remedy}", text::clip(said.trim_end_matches('.'), 300));
+        Failure { status: status.and_then(|status| status.try_into().ok()), ..recovery.after(message) }
     }
 
     async fn drive(&self) -> Result<Reply, Failure> {

@@ -54,7 +54,11 @@ impl Refusal {
         let (recovery, remedy) = self.advice(endpoint, model);
         let error = serde_json::from_str(&self.body).unwrap_or_else(|_| Value::from(self.body.as_str()));
         let said = quote(endpoint, &error);
-        recovery.after(format!("{} answered {}: {said}. {remedy}", endpoint.name, self.status.as_u16()))
+        let status = self.status.as_u16();
+        Failure {
+            status: Some(status),
+            ..recovery.after(format!("{} answered {status}: {said}. {remedy}", endpoint.name))
+        }
     }
 
     fn advice(&self, endpoint: &Endpoint, model: &str) -> (Recovery, String) {

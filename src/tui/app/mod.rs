@@ -27,6 +27,8 @@ pub(super) enum Effect {
     Send(Command),
     Stop(CallId),
     Export(Export),
+    /// Leave, to hand the decision to a crew.
+    Build,
     /// Have the user's editor change this text.
     EditOutside(String),
     Complain(String),

@@ -1,6 +1,7 @@
 //! The actions that reach outside the screen.
 
 use super::{App, Effect, Overlay};
+use crate::crew::Handover;
 use crate::review::{Finding, Intervention, SignOff};
 use crate::run::{Command, Refusal, RunState, Status};
 use crate::tui::action::Action;
@@ -18,6 +19,15 @@ impl App {
                 return Some(Effect::Send(Command::Retry(*retries.first()?)));
             }
             (Action::Quit | Action::Yes | Action::Interrupt, _) => return Some(Effect::Leave),
+            (Action::Build, _) if state.plan.scripted => {
+                return Some(Effect::Complain("the demo is scripted, so there is nothing to build".into()));
+            }
+            (Action::Build, _) => {
+                return Some(
+                    Handover::of(state)
+                        .map_or_else(|fault| Effect::Complain(fault.to_string()), |_| Effect::Build),
+                );
+            }
             (Action::Export(export), _) => return Some(Effect::Export(export)),
             (Action::StopRole | Action::Accept | Action::Override, _) if self.is_read_only => {
                 return Some(Effect::Complain("a replay changes nothing; resume the run for that".into()));

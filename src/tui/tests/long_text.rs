@@ -55,8 +55,9 @@ fn the_bytes_wrapped_for_an_append_do_not_grow_with_the_text() {
             wrapped.set(0);
             moment.apply(streamed(channel, unit));
             let (state, call) = (&moment.state, &moment.state.calls[0]);
-            reader.forget_from(transcript.update(&theme, state, call).unwrap());
-            reader.window(&Counted(transcript.document(&theme, state, call), &wrapped), 100, 40, Rest::End);
+            let source = view::answer::InReview(state, call);
+            reader.forget_from(transcript.update(&theme, &source).unwrap());
+            reader.window(&Counted(transcript.document(&theme, &source), &wrapped), 100, 40, Rest::End);
             assert!(
                 wrapped.get() <= if append == 0 { 8_192 } else { 2_100 },
                 "{} bytes at {bytes}",

@@ -2,6 +2,7 @@
 //!
 //! Both are read as loose JSON, in which any field may not have come yet.
 
+use ratatui::style::Style;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -10,8 +11,46 @@ use crate::run::{Call, CallStatus, Channel, Entry, RunState};
 use crate::text;
 use crate::tui::prose::{Paragraph, Prose};
 use crate::tui::theme::Theme;
+use crate::tui::transcript::{Progress, Source};
 
-pub(in crate::tui) fn disguise(state: &RunState, call: &Call) -> Disguise {
+/// A call of a review, as a pane shows it.
+pub(in crate::tui) struct InReview<'a>(pub(in crate::tui) &'a RunState, pub(in crate::tui) &'a Call);
+
+impl Source for InReview<'_> {
+    fn entries(&self) -> &[Entry] {
+        &self.1.transcript
+    }
+
+    fn progress(&self) -> Progress {
+        let Self(_, call) = self;
+        Progress {
+            events: call.events,
+            has_begun: call.sent_at.is_some(),
+            is_running: call.is_running(),
+            is_answered: call.answer().is_some(),
+        }
+    }
+
+    fn colour(&self, theme: &Theme) -> Style {
+        theme.role(self.1.task.role())
+    }
+
+    fn opening<'a>(&self, theme: &'a Theme) -> Prose<'a> {
+        opening(theme, self.0, self.1)
+    }
+
+    fn arriving<'a>(&self, theme: &'a Theme, json: &str) -> Prose<'a> {
+        let mut writer = Writer::of(theme, self.0, self.1);
+        text::partial_object(json).iter().for_each(|value| writer.answer(self.1.task, value));
+        writer.prose
+    }
+
+    fn reveal(&self, text: String) -> String {
+        disguise(self.0, self.1).reveal(&text)
+    }
+}
+
+fn disguise(state: &RunState, call: &Call) -> Disguise {
     if call.task.role().is_judge() {
         Disguise::for_judges(&state.plan.aliases, &state.findings, Vec::new())
     } else {
@@ -19,8 +58,7 @@ pub(in crate::tui) fn disguise(state: &RunState, call: &Call) -> Disguise {
     }
 }
 
-/// What stands above a call's transcript: its answer, or why there is none.
-pub(in crate::tui) fn opening<'a>(theme: &'a Theme, state: &RunState, call: &Call) -> Prose<'a> {
+fn opening<'a>(theme: &'a Theme, state: &RunState, call: &Call) -> Prose<'a> {
     let mut writer = Writer::of(theme, state, call);
     match &call.status {
         CallStatus::Running => {}
@@ -41,20 +79,11 @@ pub(in crate::tui) fn opening<'a>(theme: &'a Theme, state: &RunState, call: &Cal
     writer.prose
 }
 
-/// As much of an answer as has come.
-pub(in crate::tui) fn arriving<'a>(theme: &'a Theme, state: &RunState, call: &Call, json: &str) -> Prose<'a> {
-    let mut writer = Writer::of(theme, state, call);
-    text::partial_object(json).iter().for_each(|value| writer.answer(call.task, value));
-    writer.prose
-}
-
 /// A tool call, a note or a warning.
-pub(in crate::tui) fn aside<'a>(theme: &'a Theme, call: &Call, entry: &Entry) -> Prose<'a> {
+pub(in crate::tui) fn aside<'a>(theme: &'a Theme, colour: Style, entry: &Entry) -> Prose<'a> {
     let mut prose = Prose::new(theme);
     match entry {
-        Entry::Tool(summary, _) => {
-            _ = prose.marked("› ", theme.role(call.task.role())).styled(summary, theme.muted)
-        }
+        Entry::Tool(summary, _) => _ = prose.marked("› ", colour).styled(summary, theme.muted),
         Entry::Note(note) => _ = prose.marked("↻ ", theme.warning).styled(note, theme.muted),
         Entry::Warning(warning) => _ = prose.marked("! ", theme.warning).styled(warning, theme.warning),
         Entry::Prompt(_) | Entry::Text(..) => {}

@@ -14,6 +14,7 @@ use super::Scene;
 use crate::tui::prose::{Prose, width};
 use crate::tui::reader::{Reader, Window};
 use crate::tui::scroll::{Rest, Scroll};
+use crate::tui::theme::Theme;
 
 /// The header, the body and the hint bar, or `None` after saying that there is no room.
 pub(super) fn screen(frame: &mut Frame<'_>) -> Option<[Rect; 3]> {
@@ -118,7 +119,13 @@ pub(super) fn read(
 ) {
     reader.forget_from(0);
     let inner = inside(area);
-    show(frame, area, inner, scene, &reader.window(prose, inner.width, inner.height.into(), Rest::Top));
+    show(
+        frame,
+        area,
+        inner,
+        (scene.theme, scene.query),
+        &reader.window(prose, inner.width, inner.height.into(), Rest::Top),
+    );
 }
 
 /// A box for a pane that fills the screen, and its inside. It has no sides for a selection to pick up.
@@ -127,17 +134,23 @@ pub(super) fn open_sided(block: Block<'_>, area: Rect) -> (Block<'_>, Rect) {
 }
 
 /// Draws `window` in `inner`, with the search's matches marked, and a thumb on the side of `area`.
-pub(super) fn show(frame: &mut Frame<'_>, area: Rect, inner: Rect, scene: Scene<'_>, window: &Window) {
+pub(super) fn show(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    inner: Rect,
+    (theme, query): (&Theme, &str),
+    window: &Window,
+) {
     for (row, place) in window.rows.iter().zip(inner.rows()) {
         frame.render_widget(row, place);
-        let text = if scene.query.is_empty() { continue } else { row.to_string().to_lowercase() };
-        for (at, found) in text.match_indices(scene.query) {
+        let text = if query.is_empty() { continue } else { row.to_string().to_lowercase() };
+        for (at, found) in text.match_indices(query) {
             let cells = Rect {
                 x: place.x.saturating_add(height(width(&text[..at]))),
                 width: height(width(found)),
                 ..place
             };
-            frame.buffer_mut().set_style(cells.intersection(place), scene.theme.found);
+            frame.buffer_mut().set_style(cells.intersection(place), theme.found);
         }
     }
     if let Some((first, last)) = window.progress.filter(|_| inner.width < area.width && inner.height > 2) {

@@ -102,7 +102,7 @@ fn gauge(
     .collect()
 }
 
-fn bar(theme: &Theme, account: Account, style: Style, width: usize) -> [Span<'static>; 3] {
+pub(super) fn bar(theme: &Theme, account: Account, style: Style, width: usize) -> [Span<'static>; 3] {
     let spent = chrome::cells(account.spent.share_of(account.limit), width);
     let committed = chrome::cells((account.spent + account.held).share_of(account.limit), width).max(spent);
     [

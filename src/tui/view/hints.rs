@@ -50,6 +50,7 @@ pub(super) fn run(frame: &mut Frame<'_>, area: Rect, Scene { theme, keys, state,
         (Action::Reweigh(1), is_decided),
         (Action::NextCriterion, is_decided),
         (Action::Export(Export::Record), is_decided),
+        (Action::Build, is_decided && !state.plan.scripted),
         (Action::Accept, is_decided && can_change),
         (Action::Override, is_decided && can_change),
     ];

@@ -166,7 +166,14 @@ pub(super) fn draw_sheet(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, ap
             ];
             let (block, inner) = chrome::open_sided(chrome::boxed(title, style), area);
             frame.render_widget(block, area);
-            panes::body(frame, area, inner, scene, call, pane, Rest::Top);
+            panes::body(
+                frame,
+                [area, inner],
+                (theme, scene.query),
+                &answer::InReview(state, call),
+                pane,
+                Rest::Top,
+            );
         }
         _ => return false,
     }

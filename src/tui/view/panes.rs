@@ -5,6 +5,7 @@ use ratatui::layout::Constraint::{self, Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::Span;
 
+use super::answer::InReview;
 use super::{Scene, chrome, header};
 use crate::review::Step;
 use crate::run::{Call, CallStatus, RunState};
@@ -12,6 +13,8 @@ use crate::tui::app::{App, Pane};
 use crate::tui::page::Page;
 use crate::tui::prose::{truncate, width};
 use crate::tui::scroll::Rest;
+use crate::tui::theme::Theme;
+use crate::tui::transcript::{Progress, Source};
 
 const COMFORTABLE_WIDTH: usize = 38;
 const LEAST_WIDTH: usize = 24;
@@ -19,7 +22,18 @@ const LEAST_HEIGHT: usize = 5;
 
 pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mut App) {
     let calls = app.page.calls(scene.state);
-    let places = if app.zoomed { vec![(app.focus, area)] } else { grid(area, &calls, app) };
+    // Under critiques, the finished proposals give way unless one has the focus.
+    let height = |row: &[usize], columns| {
+        let background =
+            app.page == Page::Step(Step::Critiques) && calls[row[0]].task.step() == Step::Proposals;
+        match (background && !row.contains(&app.focus), columns) {
+            (true, 1) => Length(3),
+            (true, _) => Fill(2),
+            (false, _) => Fill(3),
+        }
+    };
+    let places =
+        if app.zoomed { vec![(app.focus, area)] } else { grid(area, calls.len(), app.focus, height) };
     for (index, place) in places {
         let Some(call) = calls.get(index) else { continue };
         let border = if index == app.focus { scene.theme.role(call.task.role()) } else { scene.theme.border };
@@ -31,10 +45,9 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mu
         frame.render_widget(block, place);
         body(
             frame,
-            place,
-            inner,
-            scene,
-            call,
+            [place, inner],
+            (scene.theme, scene.query),
+            &InReview(scene.state, call),
             app.panes.entry(call.id).or_default(),
             if call.is_running() { Rest::End } else { Rest::Top },
         );
@@ -42,29 +55,23 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mu
     }
 }
 
-/// Where each pane goes. If they do not all fit, those around the focus are shown.
-fn grid(area: Rect, calls: &[&Call], app: &App) -> Vec<(usize, Rect)> {
-    let (count, width, most_rows) =
-        (calls.len(), usize::from(area.width), (usize::from(area.height) / LEAST_HEIGHT).max(1));
+/// Where each of `count` panes goes, given the `height` of a row of them and its count of columns.
+/// If they do not all fit, those around the focus are shown.
+pub(super) fn grid(
+    area: Rect,
+    count: usize,
+    focus: usize,
+    height: impl Fn(&[usize], usize) -> Constraint,
+) -> Vec<(usize, Rect)> {
+    let (width, most_rows) = (usize::from(area.width), (usize::from(area.height) / LEAST_HEIGHT).max(1));
     let ideal_columns = if count == 3 || count > 8 { 3 } else { count.min(2) };
     let mut columns = ideal_columns.min(width / COMFORTABLE_WIDTH).max(1);
     while count.div_ceil(columns) > most_rows && width / (columns + 1) >= LEAST_WIDTH {
         columns += 1;
     }
-    let first = app.focus - app.focus % (columns * most_rows);
+    let first = focus - focus % (columns * most_rows);
     let shown: Vec<usize> = (first..count).take(columns * most_rows).collect();
-
-    // Under critiques, the finished proposals give way unless one has the focus.
-    let height = |row: &[usize]| -> Constraint {
-        let background =
-            app.page == Page::Step(Step::Critiques) && calls[row[0]].task.step() == Step::Proposals;
-        match (background && !row.contains(&app.focus), columns) {
-            (true, 1) => Length(3),
-            (true, _) => Fill(2),
-            (false, _) => Fill(3),
-        }
-    };
-    let bands = Layout::vertical(shown.chunks(columns).map(height)).split(area);
+    let bands = Layout::vertical(shown.chunks(columns).map(|row| height(row, columns))).split(area);
     let rows = shown.chunks(columns).zip(bands.iter());
     rows.flat_map(|(row, band)| {
         row.iter().copied().zip(Layout::horizontal(row.iter().map(|_| Fill(1))).split(*band).to_vec())
@@ -134,29 +141,23 @@ fn footer(Scene { theme, state, now, .. }: Scene<'_>, call: &Call, outer_width: 
     [Span::styled(parts.join(" · "), theme.muted), Span::styled(warning, theme.warning.bold())]
 }
 
+/// Draws a call's text in `inner`, with the matches of `query` marked.
 pub(super) fn body(
     frame: &mut Frame<'_>,
-    area: Rect,
-    inner: Rect,
-    scene: Scene<'_>,
-    call: &Call,
+    [area, inner]: [Rect; 2],
+    (theme, query): (&Theme, &str),
+    call: &dyn Source,
     pane: &mut Pane,
     rest: Rest,
 ) {
-    let Scene { theme, state, .. } = scene;
-    if let Some(changed) = pane.transcript.update(theme, state, call) {
+    if let Some(changed) = pane.transcript.update(theme, call) {
         pane.reader.forget_from(changed);
     }
-    let mut window = pane.reader.window(
-        &pane.transcript.document(theme, state, call),
-        inner.width,
-        inner.height.into(),
-        rest,
-    );
-    if let Some(last) =
-        window.rows.last_mut().filter(|_| window.reaches_end && call.is_running() && call.sent_at.is_some())
-    {
-        last.push_span(Span::styled("▌", theme.role(call.task.role())));
+    let mut window =
+        pane.reader.window(&pane.transcript.document(theme, call), inner.width, inner.height.into(), rest);
+    let Progress { is_running, has_begun, .. } = call.progress();
+    if let Some(last) = window.rows.last_mut().filter(|_| window.reaches_end && is_running && has_begun) {
+        last.push_span(Span::styled("▌", call.colour(theme)));
     }
-    chrome::show(frame, area, inner, scene, &window);
+    chrome::show(frame, area, inner, (theme, query), &window);
 }

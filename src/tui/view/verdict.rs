@@ -78,7 +78,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, scene: Scene<'_>, app: &mu
         frame,
         area,
         inner,
-        scene,
+        (scene.theme, scene.query),
         &app.reader.window(&prose, inner.width, inner.height.into(), Rest::Top),
     );
 }

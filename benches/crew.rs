@@ -1,0 +1,66 @@
+//! What a crew of 20 idle roles costs, and how soon a P0 starts one.
+//!
+//! `cargo bench --bench crew`
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    clippy::print_stdout,
+    reason = "a benchmark prints, and may fail loudly"
+)]
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+#[cfg(target_os = "linux")]
+fn main() {
+    use std::thread::sleep;
+    use std::time::{Duration, Instant};
+
+    use support::crew::{Shop, agreeable};
+    use support::mock::Mock;
+    use support::process::{cpu, mebibytes};
+    use support::sandbox::{ANTHROPIC, Sandbox};
+
+    let mock = Mock::start(agreeable);
+    let roles: String =
+        (0..20).map(|role| format!("  role-{role}: {{scope: [src/], loop_interval: 1s}}\n")).collect();
+    let shop = Shop::with(Sandbox::new(&mock), &format!("roles:\n{roles}"));
+    shop.set_crew("warm_up = 1");
+    shop.crew("allow");
+    shop.crew("init");
+    shop.crew(&format!("start {ANTHROPIC}"));
+    sleep(Duration::from_secs(11));
+    let supervisor = shop.supervisor().unwrap();
+    let (before, span) = (cpu(supervisor), Duration::from_secs(65));
+    sleep(span);
+    let share = (cpu(supervisor) - before).div_duration_f64(span) * 100.0;
+    println!(
+        "20 idle roles, over 65 s: {} calls, {share:.3}% of a core, {:.1} MiB",
+        mock.requests().len(),
+        mebibytes(supervisor, "VmRSS")
+    );
+
+    let by_command = |role| _ = shop.crew(&format!("send role-{role} Now --note --priority P0"));
+    let by_file =
+        |role| shop.write(format!(".evomesh/roles/role-{role}/inbox/now.md"), "---\npriority: P0\n---\nNow");
+    for (way, send) in [("crew send", &by_command as &dyn Fn(usize)), ("a file", &by_file)] {
+        let wait = |role| {
+            sleep(Duration::from_millis(fastrand::u64(100..800)));
+            let (asked, sent) = (mock.requests().len(), Instant::now());
+            send(role);
+            support::eventually(
+                || "its request".into(),
+                || mock.served().get(asked).map(|served| served.at.into_std() - sent),
+            )
+        };
+        println!(
+            "From a P0 by {way} to its request, the worst of 20: {} ms",
+            (0..20).map(wait).max().unwrap().as_millis()
+        );
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn main() {
+    println!("This benchmark reads /proc, and so needs Linux.");
+}

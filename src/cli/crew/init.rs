@@ -1,0 +1,146 @@
+//! `archmesh-tui crew init`, and the hand-off from a verdict.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use color_eyre::Result;
+
+use crate::cli::args::RunsArgs;
+use crate::cli::{Exit, console, signals};
+use crate::config::{ConfigError, Host};
+use crate::crew::{Client, Flags, Handover, Request, Scaffold};
+use crate::review::{Role, Side};
+use crate::run::{Hold, RunState};
+use crate::store::RunFolder;
+use crate::tui::{Cockpit, HandOff};
+
+#[derive(Args)]
+pub(in crate::cli) struct InitArgs {
+    /// The run whose decision to build: its folder, the start of its name, or `last`
+    #[arg(long, value_name = "RUN")]
+    from: Option<PathBuf>,
+    /// The next actions to make into tasks, such as 1,3 [default: all]
+    #[arg(long, value_name = "NUMBERS", value_delimiter = ',', requires = "from")]
+    actions: Vec<usize>,
+    /// The roles, such as lead,core-dev [default: those that the repository calls for]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    roles: Vec<String>,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+    /// Show the crew and the most that it can cost, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// A TOML or JSON file of settings
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    place: RunsArgs,
+}
+
+pub(super) async fn init(host: &Host, client: &Client, args: &InitArgs) -> Result<Exit> {
+    let mut handover = None;
+    if let Some(run) = &args.from {
+        let state = RunFolder::read(host.index().find(run, &args.place.runs_dir(host)?)?)?.1;
+        choose_actions(handover.insert(Handover::of(&state)?), &args.actions)?;
+    }
+    let scaffold = Scaffold::plan(&client.home, &host.working_dir, &args.roles).await?;
+    let flags = client.flags_at(&scaffold.root, Flags { config: args.config.clone(), ..Flags::default() })?;
+    let mut offer = offer(host, client, scaffold, handover, &flags)?;
+    let asks = console::is_terminal() && !args.yes && !args.dry_run;
+    if asks && !Cockpit::open(host, signals::listen()?)?.hand_off(&mut offer).await? {
+        return Ok(Exit::Interrupted);
+    }
+    console::warn(offer.scaffold.warnings());
+    console::out(&describe(&offer));
+    if !args.dry_run {
+        accept(host, &offer)?;
+        let allow =
+            if offer.may_build { "" } else { "`archmesh-tui crew allow` lets its roles write code, and " };
+        console::out(&format!(
+            "\nIt is in {}. Next, {allow}`archmesh-tui crew start` starts it.\n",
+            offer.scaffold.root.join(".evomesh").display()
+        ));
+    }
+    Ok(Exit::Success)
+}
+
+/// From the verdict's screen: shows the crew, starts it on Architect A's model, and opens the Crew screen.
+pub(in crate::cli) async fn build(host: &Host, folder: &RunFolder, state: &RunState) -> Result<Exit> {
+    let (client, plan) = (host.crew_client()?, &state.plan);
+    // The paths in someone else's run are not followed.
+    let is_own = host.index().owns(folder.path(), state.started_at);
+    let repo = plan.repo.as_deref().filter(|_| is_own).unwrap_or(&host.working_dir);
+    let scaffold = Scaffold::plan(&client.home, repo, &[]).await?;
+    let seat = plan.seat(Role::Architect(Side::A));
+    let (backend, model) = (Some(seat.backend.clone()), Some(seat.model.clone()));
+    let of_the_run =
+        Flags { backend, model, config: plan.config.clone().filter(|_| is_own), ..Flags::default() };
+    let is_new = client.project_at(&scaffold.root)?.is_none();
+    let flags = client.flags_at(&scaffold.root, if is_new { of_the_run } else { Flags::default() })?;
+    let mut offer =
+        HandOff { starts: true, ..offer(host, &client, scaffold, Some(Handover::of(state)?), &flags)? };
+    if is_new {
+        offer.cost += &format!(
+            " Its roles use {} on {}{}.",
+            seat.model,
+            seat.backend,
+            if seat.hold == Hold::Soft { ", whose caps are soft" } else { "" }
+        );
+    }
+    let mut cockpit = Cockpit::open(host, signals::listen()?)?;
+    if cockpit.hand_off(&mut offer).await? {
+        accept(host, &offer)?;
+        client.ask(Request::StartCrew { root: offer.scaffold.root, flags }).await?;
+        cockpit.crew(&client).await?;
+    }
+    Ok(Exit::Success)
+}
+
+fn choose_actions(handover: &mut Handover, numbers: &[usize]) -> Result<(), ConfigError> {
+    let count = handover.actions.len();
+    if let Some(number) = numbers.iter().find(|number| !(1..=count).contains(number)) {
+        return Err(ConfigError::Invalid(format!(
+            "there is no next action {number}; the decision has {count}"
+        )));
+    }
+    for ((_, is_chosen), number) in handover.actions.iter_mut().zip(1..) {
+        *is_chosen = numbers.is_empty() || numbers.contains(&number);
+    }
+    Ok(())
+}
+
+fn offer(
+    host: &Host,
+    client: &Client,
+    scaffold: Scaffold,
+    handover: Option<Handover>,
+    flags: &Flags,
+) -> Result<HandOff> {
+    let (cost, may_build) = (
+        client.staffing.limits(&scaffold.root, flags)?.promise(),
+        host.allows_building(&scaffold.root, flags)?,
+    );
+    Ok(HandOff { scaffold, handover, cost, may_build, was_allowed: may_build, starts: false, selected: 0 })
+}
+
+fn accept(host: &Host, offer: &HandOff) -> Result<()> {
+    if offer.may_build && !offer.was_allowed {
+        host.allow_building(&offer.scaffold.root)?;
+    }
+    Ok(offer.scaffold.write(offer.handover.as_ref())?)
+}
+
+fn describe(HandOff { scaffold, handover, cost, .. }: &HandOff) -> String {
+    let mut text = format!(
+        "Roles\n{}\nCheck\n  {}\n\n",
+        console::table(&scaffold.roles()),
+        scaffold.check().unwrap_or("None; set one in project.yaml")
+    );
+    if let Some(Handover { title, actions, .. }) = handover {
+        let chosen = actions.iter().zip(1..).filter(|((_, is_chosen), _)| *is_chosen);
+        let tasks: String = chosen.map(|((action, _), number)| format!("  {number}. {action}\n")).collect();
+        text += &format!("Blueprint\n  {title}\n\nTasks\n{tasks}\n");
+    }
+    format!("{text}{cost}\n")
+}

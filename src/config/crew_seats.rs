@@ -1,0 +1,115 @@
+//! The model and the accounts of each role in a crew.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use super::backends::Reach;
+use super::layer::Layer;
+use super::{ConfigError, Settings};
+use crate::agent::Connection;
+use crate::crew::{Account, Posting, Project, RoleSpec};
+use crate::review::{Role, Side};
+use crate::run::{Hold, Seat};
+
+/// EvoMesh's names for models, which only claude knows.
+const SHORT_NAMES: [&str; 3] = ["opus", "sonnet", "haiku"];
+/// The variable that chooses each CLI's login.
+const LOGINS: [(&str, &str); 2] = [("claude", "CLAUDE_CONFIG_DIR"), ("codex", "CODEX_HOME")];
+
+impl Settings {
+    pub(super) async fn postings(
+        &mut self,
+        project: &Project,
+    ) -> Result<BTreeMap<String, Posting>, ConfigError> {
+        let (mut postings, mut opened) = (BTreeMap::new(), BTreeMap::<String, Rc<Account>>::new());
+        for role in &project.roles {
+            let (seat, mut accounts) = (self.crew_seat(role).await?, Vec::new());
+            for folder in self.login_folders(&seat, project, role) {
+                let name = folder
+                    .map_or_else(|| seat.backend.clone(), |folder| format!("{} in {folder}", seat.backend));
+                if !opened.contains_key(&name) {
+                    opened.insert(name.clone(), self.account(name.clone(), &seat.backend, folder)?.into());
+                }
+                accounts.push(Rc::clone(&opened[&name]));
+            }
+            postings.insert(role.name.clone(), Posting { seat, accounts });
+        }
+        self.warnings.dedup();
+        Ok(postings)
+    }
+
+    /// By a flag, then `project.yaml`, then the settings for every role, then those for Architect A.
+    async fn crew_seat(&mut self, role: &RoleSpec) -> Result<Seat, ConfigError> {
+        let backend = role.backend.clone().or(self.first(|layer| layer.backend.clone()));
+        let chosen =
+            self.layers[0].backend.clone().or(backend.clone()).or_else(|| self.default_backend(None).ok());
+        let own = role
+            .model
+            .clone()
+            .filter(|model| chosen.as_deref() == Some("claude") || !SHORT_NAMES.contains(&model.as_str()));
+        let model = own.or(self.first(|layer| layer.model.clone()));
+        self.layers.insert(1, Layer { backend, model, ..Layer::default() });
+        let seat = self.learn_prices().await.and_then(|()| self.seat(Role::Architect(Side::A)));
+        self.layers.remove(1);
+        seat.map_err(|error| match error {
+            ConfigError::NoModel { backend, example, .. } => ConfigError::Invalid(format!(
+                "no model is chosen for {} on {backend}; run `archmesh-tui init`, or pass --model{example}",
+                role.name
+            )),
+            error => error,
+        })
+    }
+
+    /// `None` stands for the backend as it is set up. A project can name only folders such as
+    /// `~/.claude2`, since one of its own could hold settings that run a program.
+    fn login_folders<'a>(
+        &mut self,
+        seat: &Seat,
+        project: &'a Project,
+        role: &RoleSpec,
+    ) -> Vec<Option<&'a str>> {
+        let (usual, mut folders) = (format!("~/.{}", seat.backend), Vec::new());
+        let has_logins =
+            seat.hold == Hold::Soft && LOGINS.iter().any(|(backend, _)| *backend == seat.backend);
+        let mut accounts: Vec<_> = project.accounts.iter().filter(|_| has_logins).collect();
+        accounts.sort_by_key(|(alias, _)| role.account.as_ref() != Some(alias));
+        for (alias, folder) in accounts {
+            match folder.trim_end_matches('/').strip_prefix(&usual) {
+                Some(rest) if !rest.contains('/') => {
+                    let folder = (!rest.is_empty()).then_some(folder.trim_end_matches('/'));
+                    folders.extend((!folders.contains(&folder)).then_some(folder));
+                }
+                _ if LOGINS.iter().any(|(other, _)| {
+                    *other != seat.backend && folder.starts_with(&format!("~/.{other}"))
+                }) => {}
+                _ => self.warnings.push(format!(
+                    "The account `{alias}` is ignored; its folder must be named like {usual}2."
+                )),
+            }
+        }
+        if folders.is_empty() { vec![None] } else { folders }
+    }
+
+    fn account(&self, name: String, backend: &str, folder: Option<&str>) -> Result<Account, ConfigError> {
+        let mut definition = self.backend(backend)?;
+        let login = LOGINS.iter().find(|(own, _)| *own == backend).zip(folder);
+        let login = login.map(|((_, variable), folder)| {
+            ((*variable).to_owned(), self.host.at_home(Path::new(folder)).display().to_string())
+        });
+        let mut console = None;
+        if let Reach::Cli(cli) = &mut definition.reach {
+            cli.environment.extend(login.clone());
+            console = cli.path.clone().map(|program| (program, login.into_iter().collect()));
+        }
+        let is_checked =
+            console.is_some() && self.backend_setting(backend, |table| table.check) != Some(false);
+        let calls_at_once = definition.calls_at_once.into();
+        Ok(Account {
+            name,
+            connection: Connection::new(definition.open()?, calls_at_once),
+            is_in_doubt: is_checked.into(),
+            console,
+        })
+    }
+}

@@ -1,0 +1,190 @@
+//! How the command line and the cockpit reach the supervisor, and do without one.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::process::Command;
+
+use super::agenda::Agenda;
+use super::files::unusable;
+use super::mail::fresh_mark;
+use super::overview::Survey;
+use super::site::Site;
+use super::socket::{self, Line};
+use super::{
+    Console, CrewError, Flags, Home, Overview, Reply, Request, Result, RoleId, Staffing, Update, refuse,
+    supervisor,
+};
+use crate::text;
+
+/// No `Debug`: the variables hold keys.
+pub(crate) struct Client {
+    pub(crate) home: Home,
+    /// A supervisor that this starts gets these, and so does a take-over.
+    pub(crate) variables: BTreeMap<String, String>,
+    pub(crate) staffing: Box<dyn Staffing>,
+}
+
+pub(crate) struct Updates(Line);
+
+impl Updates {
+    /// `None` once the supervisor has ended.
+    pub(crate) async fn next(&mut self) -> Option<Update> {
+        self.0.hear().await?.ok()
+    }
+}
+
+impl Client {
+    async fn open(&self, request: &Request) -> Result<Line> {
+        let mut line = socket::connect(&self.home.socket()).await.map_err(|_| CrewError::NotRunning)?;
+        line.say(request).await.map_err(|_| CrewError::NotRunning).map(|()| line)
+    }
+
+    async fn reply(&self, request: &Request) -> Result<Reply> {
+        match self.open(request).await?.hear().await {
+            Some(Ok(Reply::Refused(message))) => refuse(message),
+            Some(Ok(Reply::Failed(message))) => Err(CrewError::Failed(message)),
+            Some(Ok(reply)) => Ok(reply),
+            Some(Err(_)) => refuse(
+                "the supervisor is of another version; run `archmesh-tui crew stop --all`, then start again",
+            ),
+            None => Err(CrewError::Failed(
+                "the supervisor ended before it answered; see `archmesh-tui crew status`".into(),
+            )),
+        }
+    }
+
+    /// Returns what to tell the user.
+    pub(crate) async fn ask(&self, request: Request) -> Result<String> {
+        if let Request::StartCrew { root, flags } = &request
+            && !self.is_up().await
+        {
+            self.rehearse(root, flags).await?;
+            self.launch().await?;
+        }
+        match (self.reply(&request).await, request) {
+            (Ok(Reply::Done(message)), _) => Ok(message),
+            (Ok(_), _) => Ok(String::new()),
+            (Err(CrewError::NotRunning), Request::Send { to, priority, is_task, text })
+                if !to.is_central() =>
+            {
+                let books = self.home.books()?;
+                let site = Site::open(
+                    &to.project,
+                    &books.crews.get(&to.project).ok_or(CrewError::NotRunning)?.root,
+                )?;
+                let message = supervisor::message(&site.project, &to.role, priority, is_task, &text)?;
+                site.files.carry_out(&message.delivery(&to.role, Timestamp::now(), &fresh_mark()))?;
+                Ok(format!("It waits in the inbox of {to}, until `archmesh-tui crew start`."))
+            }
+            (Err(CrewError::NotRunning), Request::StopCrew { .. }) => Ok("No crew is running.".into()),
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    /// `flags`, over those that the crew at `root` has kept.
+    pub(crate) fn flags_at(&self, root: &Path, flags: Flags) -> Result<Flags> {
+        let known = self.home.books()?.crews.into_values().find(|crew| crew.root == root);
+        Ok(flags.over(known.unwrap_or_default().flags))
+    }
+
+    /// Finds a fault here, so that no supervisor is left running without the key that mends it.
+    async fn rehearse(&self, root: &Path, flags: &Flags) -> Result<()> {
+        let flags = self.flags_at(root, flags.clone())?;
+        Site::open("", root)?.staff(&self.home, self.staffing.as_ref(), root, &flags).await.map(drop)
+    }
+
+    async fn is_up(&self) -> bool {
+        socket::connect(&self.home.socket()).await.is_ok()
+    }
+
+    async fn launch(&self) -> Result<()> {
+        self.home.make()?;
+        let log = self.home.folder.join("supervisor.log");
+        let spawn = || {
+            let mut command = Command::new(std::env::current_exe()?);
+            command
+                .args(["crew", "supervise"])
+                .current_dir(&self.home.folder)
+                .env_clear()
+                .envs(&self.variables);
+            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?).spawn()
+        };
+        let mut supervisor = spawn().map_err(|cause| unusable(&log, &cause))?;
+        loop {
+            let has_ended = tokio::time::timeout(Duration::from_millis(10), supervisor.wait()).await.is_ok();
+            if self.is_up().await {
+                return Ok(());
+            }
+            if has_ended {
+                let said = text::one_line(&std::fs::read_to_string(&log).unwrap_or_default());
+                return Err(CrewError::Failed(format!(
+                    "the supervisor could not start: {}",
+                    said.trim_start_matches("error: ")
+                )));
+            }
+        }
+    }
+
+    /// The name of the crew in the repository at `root`, if one has ever been started.
+    pub(crate) fn project_at(&self, root: &Path) -> Result<Option<String>> {
+        Ok(self.home.books()?.crews.into_iter().find(|(_, crew)| crew.root == root).map(|(name, _)| name))
+    }
+
+    /// From the supervisor, or else from what the last one left.
+    pub(crate) async fn overview(&self) -> Result<Overview> {
+        match self.reply(&Request::Status).await {
+            Ok(Reply::Status(overview)) => return Ok(*overview),
+            Err(error @ CrewError::Refused(_)) => return Err(error),
+            _ => {}
+        }
+        let (books, now, mut sites, mut troubles) =
+            (self.home.books()?, Timestamp::now(), BTreeMap::new(), Vec::new());
+        for (name, crew) in &books.crews {
+            match Site::open(name, &crew.root) {
+                Ok(site) => _ = sites.entry(name.clone()).or_insert(site).scan(now),
+                Err(error) => troubles.extend(crew.is_on.then(|| format!("{name}: {error}."))),
+            }
+            troubles.extend(crew.is_on.then(|| {
+                format!(
+                    "{name} was left running, but its supervisor has ended; run `archmesh-tui crew start`."
+                )
+            }));
+        }
+        let agenda = Agenda { books: &books, now, up_since: now };
+        Ok(Survey { agenda, sites: &sites, central: None, footprints: None, troubles }.overview())
+    }
+
+    pub(crate) async fn follow(&self) -> Result<Updates> {
+        self.open(&Request::Follow).await.map(Updates)
+    }
+
+    /// Pauses `role`, and lends the terminal to its agent CLI, or a shell, in its worktree.
+    pub(crate) async fn take_over(&self, role: RoleId, tell: impl FnOnce(&str)) -> Result<String> {
+        let Reply::Console(Console { task, folder, program, variables }) =
+            self.reply(&Request::TakeOver { role: role.clone() }).await?
+        else {
+            return Err(CrewError::NotRunning);
+        };
+        let program = program
+            .unwrap_or_else(|| PathBuf::from(self.variables.get("SHELL").map_or("/bin/sh", String::as_str)));
+        tell(&format!(
+            "{role} is paused, and you are in the worktree of {task}. No cap or sandbox applies here. Leave to hand back."
+        ));
+        let mut console = Command::new(&program);
+        let ended = console
+            .current_dir(&folder)
+            .env_clear()
+            .envs(&self.variables)
+            .envs(variables)
+            .env("PWD", &folder)
+            .status()
+            .await;
+        let handed_back = self.ask(Request::HandBack { role }).await;
+        ended.map_err(|cause| unusable(&program, &cause)).and(handed_back)
+    }
+}

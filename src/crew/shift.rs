@@ -1,0 +1,155 @@
+//! Running one loop: its worktree, its prompt and its call.
+//!
+//! A loop ends with an answer or a skip in the journal. What follows from either is for
+//! `conclusion`, so it follows just the same after a crash.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::answer::{self, Answer};
+use super::booking::enter;
+use super::books::Books;
+use super::event::Purpose;
+use super::files::unusable;
+use super::site::{Letter, Works};
+use super::worktree::Worktree;
+use super::{Account, CrewError, Event, Limits, Loop, Result, RoleSpec, Task, prompt, refuse, shipping};
+use crate::agent::{self, Job};
+use crate::backend::Unavailable;
+use crate::review::Shape;
+use crate::run::{CallEvent, OutputRoom, Seat, Skip, SkipReason};
+use crate::store::Journal;
+use crate::text::listed;
+use crate::tools::{Repo, Toolbox, Workbench};
+
+pub(super) const OVERDUE: &str = "It did not end within an hour.";
+const STOPPED: &str = "It was stopped.";
+
+pub(super) struct Shift {
+    pub(super) journal: Arc<Journal<Books>>,
+    pub(super) open: Loop,
+    pub(super) seat: Seat,
+    pub(super) account: Rc<Account>,
+    pub(super) stop: CancellationToken,
+}
+
+pub(super) struct Brief {
+    pub(super) template: &'static str,
+    pub(super) context: Value,
+    pub(super) shape: Shape,
+    pub(super) tools: Toolbox,
+}
+
+impl Shift {
+    pub(super) async fn work(self, works: Rc<Works>, mail: Vec<Letter>) -> Result<()> {
+        match self.prepare(&works, &mail).await {
+            Ok(brief) => self.ask(brief).await,
+            Err(error @ CrewError::Store(_)) => Err(error),
+            Err(error) => self.skip(SkipReason::Failed.because(error.to_string())),
+        }
+    }
+
+    pub(super) async fn ask(self, Brief { template, context, shape, tools }: Brief) -> Result<()> {
+        let Self { journal, open, seat, account, stop } = &self;
+        if account.is_in_doubt.get()
+            && let Some(Err(Unavailable::NotReady(reason))) =
+                stop.run_until_cancelled(account.connection.survey()).await
+        {
+            let skip = SkipReason::Failed.because(format!("{} {reason}", seat.backend));
+            return self.skip(Skip { status: Some(401), ..skip });
+        }
+        let most = if open.purpose == Purpose::Build { 12_000 } else { 6_000 };
+        let job = Job {
+            call: open.call,
+            label: open.role.to_string(),
+            seat,
+            connection: &account.connection,
+            system: prompt::SYSTEM.trim().into(),
+            prompts: Box::new(prompt::versions(template, &context)),
+            shared: None,
+            tools: &tools,
+            room: OutputRoom { least: 1_000, enough: 3_000, most },
+            schema_name: "loop",
+            shape: shape.clone(),
+            accept: &|raw| Ok(Event::Answered { call: open.call, answer: Answer::read(raw, &shape)?.into() }),
+        };
+        let cancel = async {
+            stop.run_until_cancelled(tokio::time::sleep(Limits::DEADLINE)).await.map_or(STOPPED, |()| OVERDUE)
+        };
+        agent::call(journal, job, cancel).await?;
+        let has_failed =
+            |books: &Books| books.loop_of(&open.role).is_some_and(|open| matches!(open.ending, Some(Err(_))));
+        account.is_in_doubt.set(account.console.is_some() && journal.read(has_failed));
+        Ok(())
+    }
+
+    fn skip(&self, skip: Skip) -> Result<()> {
+        Ok(self.journal.record(CallEvent::Skipped { call: self.open.call, skip })?)
+    }
+
+    fn task(&self) -> Option<Task> {
+        self.journal.read(|books| books.task(self.open.items.first()?).cloned())
+    }
+
+    async fn prepare(&self, works: &Works, mail: &[Letter]) -> Result<Brief> {
+        let Some(role) = works.project.role(&self.open.role.role) else { return refuse("the role is gone") };
+        let (worktree, diff) = match (self.open.purpose, self.task()) {
+            (Purpose::Build | Purpose::Review, Some(task)) => {
+                let worktree = Worktree::of(&works.branches, &task);
+                enter(&self.journal, |booking| {
+                    _ = booking.amend_task(&task.id, |task| task.has_worktree = true)
+                })?;
+                worktree.make().await?;
+                if self.open.purpose == Purpose::Build {
+                    self.bring_up_to_date(works, role, &worktree, &task).await?;
+                }
+                let diff = worktree.diff().await?;
+                (worktree, diff)
+            }
+            _ => (Worktree::view(&works.branches).await?, String::new()),
+        };
+        let cannot = |cause| unusable(&worktree.path, &cause);
+        let mut tools = Toolbox::new(Some(Repo::open(&worktree.path).map_err(cannot)?.into()), Vec::new());
+        if let (Purpose::Build, Some(task), Some(building)) =
+            (self.open.purpose, self.task(), &works.terms.building)
+        {
+            let bench =
+                Workbench::open(&worktree.path, role.scope.with(&task.conflicts), building.sandbox.clone());
+            tools = tools.with_workbench(bench.map_err(cannot)?);
+        }
+        let context =
+            self.journal.read(|books| prompt::context(books, works, role, &self.open, mail, &diff))?;
+        Ok(Brief { template: prompt::ROLE, context, shape: answer::shape(&self.open, &works.project), tools })
+    }
+
+    /// A builder never starts from a stale base, and keeps what an earlier loop wrote.
+    async fn bring_up_to_date(
+        &self,
+        works: &Works,
+        role: &RoleSpec,
+        worktree: &Worktree<'_>,
+        task: &Task,
+    ) -> Result<()> {
+        shipping::commit_within_scope(&self.journal, role, worktree, task).await?;
+        for commit in [works.branches.tip().await?].into_iter().chain(task.catches_up_to.clone()) {
+            let Some(merge) = worktree.merge(&commit).await? else { continue };
+            // The books must know of the markers before the worktree has them.
+            if !merge.conflicts.is_empty() {
+                let note = format!(
+                    "A merge left conflict markers in {}. Resolve them, keeping what each side meant.",
+                    listed(&merge.conflicts)
+                );
+                let amend = |task: &mut Task| {
+                    task.conflicts.extend(merge.conflicts.iter().cloned());
+                    task.note(note);
+                };
+                enter(&self.journal, |booking| _ = booking.amend_task(&task.id, amend))?;
+            }
+            worktree.adopt(&merge, &commit).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,213 @@
+//! Carrying out the user's requests. One that is refused changes nothing.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::{Job, Supervisor};
+use crate::crew::booking::{book, enter};
+use crate::crew::mail::{Kind, MAX_MESSAGE_BYTES, USER};
+use crate::crew::site::{Site, Works};
+use crate::crew::{
+    Change, Flags, Message, Priority, Project, Reply, Request, Result, RoleId, Speaker, refuse,
+};
+use crate::run::Hold;
+use crate::text::{self, listed};
+
+/// What the user sends to a role of `project`.
+pub(in crate::crew) fn message(
+    project: &Project,
+    to: &str,
+    priority: Priority,
+    is_task: bool,
+    text: &str,
+) -> Result<Message> {
+    known_role(project, to)?;
+    let kind = if is_task { Kind::Task } else { Kind::Feedback };
+    Ok(Message { priority, kind, ..Message::new(USER, to, sendable(text)?) })
+}
+
+fn sendable(text: &str) -> Result<&str> {
+    match text.trim() {
+        "" => refuse("the message is empty; say what you want"),
+        long if long.len() > MAX_MESSAGE_BYTES - 1_024 => {
+            refuse("a message holds at most 63 KiB; put the rest in a file of the repository")
+        }
+        text => Ok(text),
+    }
+}
+
+fn known_role(project: &Project, role: &str) -> Result<()> {
+    let roles = || listed(project.roles.iter().map(|role| &role.name));
+    project.role(role).map_or_else(
+        || refuse(format!("{} has no role `{role}`; it has {}", project.name, roles())),
+        |_| Ok(()),
+    )
+}
+
+impl Supervisor<'_> {
+    pub(super) async fn obey(&mut self, request: Request) -> Result<Reply> {
+        let done = match request {
+            Request::StartCrew { root, flags } => self.start_crew(&root, flags).await?,
+            Request::StopCrew { project } => self.stop_crews(project.as_deref()).await?,
+            Request::StartRole { role } => self.start_role(&role).await?,
+            Request::StopRole { role } => {
+                self.stop_role(&role).await?;
+                format!("{role} is stopped.")
+            }
+            Request::RestartRole { role } => {
+                self.stop_role(&role).await?;
+                enter(&self.journal, |booking| {
+                    booking.amend_health(&role, |health| (health.failures, health.started_at) = (0, None));
+                    booking
+                        .books
+                        .outages
+                        .clone()
+                        .into_keys()
+                        .for_each(|account| booking.put(Change::Outage(account, None)));
+                })?;
+                self.start_role(&role).await?
+            }
+            Request::Send { to, priority, is_task, text } => self.send(&to, priority, is_task, &text)?,
+            Request::Approve { id } => self.rule(&id.to_uppercase(), None).await?,
+            Request::Reject { id, reason } => self.rule(&id.to_uppercase(), Some(&reason)).await?,
+            Request::Show { id } => self.show(&id.to_uppercase()).await?,
+            Request::TakeOver { role } => return self.take_over(&role).await.map(Reply::Console),
+            Request::HandBack { role } => self.hand_back(&role).await?,
+            Request::Status | Request::Follow => {
+                self.measure();
+                self.publish();
+                return Ok(Reply::Status(self.overview().into()));
+            }
+        };
+        Ok(Reply::Done(done))
+    }
+
+    pub(super) fn site(&self, project: &str) -> Result<&Site> {
+        self.sites.get(project).map_or_else(
+            || refuse(format!("no crew is called `{project}`; see `archmesh-tui crew status`")),
+            Ok,
+        )
+    }
+
+    pub(super) fn works(&self, project: &str) -> Result<Rc<Works>> {
+        self.site(project)?
+            .works
+            .clone()
+            .map_or_else(|| refuse(format!("{project} is stopped; run `archmesh-tui crew start` in it")), Ok)
+    }
+
+    pub(super) fn check_role(&self, id: &RoleId) -> Result<()> {
+        if id.is_central() { Ok(()) } else { known_role(&self.site(&id.project)?.project, &id.role) }
+    }
+
+    pub(super) async fn start_crew(&mut self, root: &Path, flags: Flags) -> Result<String> {
+        let crews = self.journal.read(|books| books.crews.clone());
+        let (name, flags) = match crews.iter().find(|(_, crew)| crew.root == root) {
+            Some((name, crew)) => (name.clone(), flags.over(crew.flags.clone())),
+            None => {
+                let folder = text::slug(&root.file_name().unwrap_or_default().to_string_lossy());
+                let mut names =
+                    std::iter::once(folder.clone()).chain((2..).map(|number| format!("{folder}-{number}")));
+                (
+                    names
+                        .find(|name| name != RoleId::CENTRAL && !crews.contains_key(name))
+                        .unwrap_or_default(),
+                    flags,
+                )
+            }
+        };
+        let mut site = Site::open(&name, root)?;
+        let works = site.staff(self.home, self.staffing, root, &flags).await?;
+        let (project, terms) = (&works.project, &works.terms);
+        let builders = || listed(project.roles.iter().filter(|role| role.builds).map(|role| &role.name));
+        let notes = [
+            terms
+                .postings
+                .values()
+                .any(|posting| posting.seat.hold == Hold::Soft)
+                .then(|| "Its caps are soft, since an agent CLI runs on its own login.".into()),
+            (terms.building.is_none() && !builders().is_empty()).then(|| {
+                format!("{} cannot write code until you run `archmesh-tui crew allow`.", builders())
+            }),
+            terms
+                .building
+                .as_ref()
+                .filter(|building| building.check.is_none())
+                .map(|_| "No change is tested; set `check` in project.yaml.".into()),
+        ];
+        let notes: Vec<String> = notes
+            .into_iter()
+            .flatten()
+            .chain(project.warnings.clone())
+            .chain(terms.warnings.clone())
+            .collect();
+        let news = format!("{name} is running. {}", terms.limits.promise());
+        enter(&self.journal, |booking| {
+            booking.amend_crew(&name, |crew| {
+                (crew.root, crew.flags, crew.is_on) = (root.to_owned(), flags.clone(), true)
+            });
+            booking.put(Change::Flags(flags));
+            booking.post(Speaker::Supervisor, &name, news.trim_start_matches(&name));
+            notes.iter().for_each(|note| booking.post(Speaker::Warning, &name, note));
+        })?;
+        self.central = None;
+        self.install(site).await?;
+        Ok([news].into_iter().chain(notes).collect::<Vec<_>>().join("\n"))
+    }
+
+    async fn stop_crews(&mut self, only: Option<&str>) -> Result<String> {
+        let is_meant = |name: &str| only.is_none_or(|only| only == name);
+        let on: Vec<_> = self.journal.read(|books| {
+            books
+                .crews
+                .iter()
+                .filter(|(name, crew)| crew.is_on && is_meant(name))
+                .map(|(name, _)| name.clone())
+                .collect()
+        });
+        enter(&self.journal, |booking| {
+            for name in &on {
+                booking.amend_crew(name, |crew| crew.is_on = false);
+                booking.post(Speaker::Supervisor, name, "is stopped.");
+            }
+        })?;
+        self.halt(|job| is_meant(job.project())).await?;
+        Ok(if on.is_empty() { "It was not running.".into() } else { format!("Stopped {}.", listed(on)) })
+    }
+
+    async fn start_role(&mut self, id: &RoleId) -> Result<String> {
+        self.check_role(id)?;
+        let health = self.journal.read(|books| books.health(id));
+        if health.is_breaker_open() {
+            return refuse(format!("the breaker of {id} is open; mend the cause, then restart it"));
+        }
+        if !id.is_central() {
+            self.works(&id.project)?;
+            self.hand_back(id).await?;
+        }
+        enter(&self.journal, |booking| booking.amend_health(id, |health| health.is_stopped = false))?;
+        Ok(format!("{id} is started."))
+    }
+
+    async fn stop_role(&mut self, id: &RoleId) -> Result<()> {
+        self.check_role(id)?;
+        enter(&self.journal, |booking| booking.amend_health(id, |health| health.is_stopped = true))?;
+        self.halt(|job| *job == Job::Loop(id.clone())).await?;
+        self.settle(&id.project).await
+    }
+
+    fn send(&self, to: &RoleId, priority: Priority, is_task: bool, text: &str) -> Result<String> {
+        book(&self.journal, |booking| {
+            booking.post(Speaker::User, to, sendable(text)?);
+            if !to.is_central() {
+                let project = &self.site(&to.project)?.project;
+                booking.send(project, message(project, &to.role, priority, is_task, text)?);
+            } else if booking.books.health(to).is_stopped {
+                return refuse("Central's model is switched off; start it, or write to a role");
+            } else {
+                booking.put(Change::Questions([&booking.books.questions[..], &[text.into()]].concat()));
+            }
+            Ok(format!("Sent to {to}."))
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! The lines of the roles, the tasks and the approvals.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use crate::budget::Account;
+use crate::crew::{CrewView, Pending, Priority, RoleView, Stage, Standing, Task};
+use crate::tui::crew::{CrewPage, CrewScreen, Row};
+use crate::tui::prose::cell;
+use crate::tui::theme::Theme;
+use crate::tui::view::gauges;
+
+const NAME: usize = 17;
+const MONEY: usize = 17;
+
+/// The lines of the page in view, and what to say if there are none.
+pub(super) fn of(theme: &Theme, screen: &CrewScreen, width: usize) -> (Vec<Line<'static>>, &'static str) {
+    match screen.page {
+        CrewPage::Tasks => {
+            (screen.tasks().into_iter().map(|own| task(theme, own, width)).collect(), "No tasks yet.")
+        }
+        CrewPage::Approvals => (
+            screen.overview.pending.iter().map(|own| pending(theme, own, width)).collect(),
+            "Nothing waits for a ruling.",
+        ),
+        _ => {
+            let line = |row| match row {
+                Row::Crew(own) => crew(theme, own, width),
+                Row::Role(own) => role(theme, own, width),
+            };
+            (screen.rows().into_iter().map(line).collect(), "No crews yet.")
+        }
+    }
+}
+
+/// Columns for a name, a state, a process and money. A gauge takes what room is left.
+fn columns(
+    theme: &Theme,
+    start: [Span<'static>; 2],
+    state: Span<'_>,
+    process: &str,
+    (money, account): (String, Account),
+    width: usize,
+) -> Line<'static> {
+    let (gauge, process_width) = (if width >= 96 { 14 } else { 0 }, if width >= 70 { 19 } else { 0 });
+    let room = width.saturating_sub(NAME + 2 + process_width + gauge + MONEY);
+    let bar = gauges::bar(theme, account, start[1].style, if account.limit.is_zero() { 0 } else { gauge });
+    let middle = [
+        Span::styled(cell(&state.content, room), state.style),
+        Span::styled(cell(process, process_width), theme.muted),
+    ];
+    let padding = MONEY + if account.limit.is_zero() { gauge } else { 0 };
+    let money = Span::styled(
+        format!("{money:>padding$}"),
+        if account.is_nearly_spent() && !account.limit.is_zero() { theme.warning } else { theme.text },
+    );
+    start.into_iter().chain(middle).chain(bar).chain([money]).collect()
+}
+
+fn crew(theme: &Theme, crew: &CrewView, width: usize) -> Line<'static> {
+    let done = crew.tasks.iter().filter(|task| task.is_finished()).count();
+    let state = if crew.is_on {
+        Span::styled(format!("{done} of {} tasks done", crew.tasks.len()), theme.muted)
+    } else {
+        Span::styled("stopped", theme.warning)
+    };
+    let account =
+        Account { limit: crew.budget_usd.unwrap_or_default(), spent: crew.spent_usd, ..Account::default() };
+    let process = if crew.is_soft() { "soft caps" } else { "" };
+    columns(
+        theme,
+        [Span::raw(""), Span::styled(cell(&crew.name, NAME + 2), theme.strong)],
+        state,
+        process,
+        (crew.figures(), account),
+        width,
+    )
+}
+
+fn role(theme: &Theme, role: &RoleView, width: usize) -> Line<'static> {
+    let colour = theme.crew_role(&role.id.role);
+    let (sign, style) = match role.standing {
+        Standing::Working(_) => ("● ", colour),
+        Standing::Idle => ("○ ", theme.muted),
+        Standing::Waiting(_) => ("◔ ", theme.text),
+        Standing::BreakerOpen(_) | Standing::NoAccount => ("✗ ", theme.danger),
+        Standing::Stopped | Standing::TakenOver => ("■ ", theme.warning),
+        Standing::CoolingDown(_) | Standing::Capped(_) | Standing::Held(_) => ("! ", theme.warning),
+    };
+    let mail = if role.inbox.is_empty() { String::new() } else { format!(" · {} unread", role.inbox.len()) };
+    let process = role.footprint.map(|footprint| footprint.to_string()).unwrap_or_default();
+    let account = Account {
+        limit: role.daily_cap_usd.unwrap_or_default(),
+        spent: role.spent_today_usd,
+        ..Account::default()
+    };
+    let start = [Span::styled(sign, style), Span::styled(cell(&role.id.role, NAME), colour)];
+    columns(theme, start, Span::styled(role.state() + &mail, style), &process, (role.money(), account), width)
+}
+
+fn task(theme: &Theme, task: &Task, width: usize) -> Line<'static> {
+    let (sign, style): (_, Style) = match task.stage {
+        Stage::Open => ("○", theme.text),
+        Stage::Checking | Stage::InReview | Stage::Merging => ("●", theme.accent),
+        Stage::Done => ("✓", theme.good),
+        Stage::Blocked => ("!", theme.warning),
+        Stage::Dropped => ("✗", theme.muted),
+    };
+    Line::from_iter([
+        Span::styled(cell(&task.id, 6), theme.strong),
+        Span::styled(cell(&format!("{sign} {}", task.stage), 13), style),
+        Span::styled(
+            format!("{} ", task.priority),
+            if task.priority == Priority::P0 { theme.danger.bold() } else { theme.muted },
+        ),
+        Span::styled(cell(&task.owner.role, 12), theme.crew_role(&task.owner.role)),
+        Span::raw(cell(&task.title, width.saturating_sub(34))),
+    ])
+}
+
+fn pending(theme: &Theme, pending: &Pending, width: usize) -> Line<'static> {
+    let (whose, style) = match pending {
+        Pending { is_in_force: true, .. } => ("✓ in force", theme.good),
+        Pending { needs_user: true, .. } => ("! for you", theme.warning),
+        _ => ("○ with a role", theme.muted),
+    };
+    Line::from_iter([
+        Span::styled(cell(&pending.id, 6), theme.strong),
+        Span::styled(cell(whose, 15), style),
+        Span::raw(cell(&pending.title, width.saturating_sub(21))),
+    ])
+}

@@ -1,0 +1,72 @@
+//! A crew on the real CLIs.
+
+use serde_json::json;
+
+use crate::peers::{self, Agent, for_each_agent};
+use crate::support::assert_has;
+use crate::support::crew::{self, Shop, TEAM, agreeable, asker, build, run, write};
+use crate::support::mock::{Mock, Reply};
+use crate::support::sandbox::KEY;
+
+#[test]
+fn claude_takes_a_decision_to_a_green_branch() {
+    let (mock, agent) = (Mock::start(Reply::answer), Agent::ClaudeKey);
+    crew::from_decision_to_code(&mock, agent.sandbox(&mock), &agent.in_every_seat());
+}
+
+for_each_agent!(builds_within_its_scope_and_its_shell_sees_no_key);
+fn builds_within_its_scope_and_its_shell_sees_no_key(agent: Agent) {
+    let mock = Mock::start(|request| match asker(request) {
+        "core-dev" => build(
+            request,
+            &[
+                write("api/orders.txt", "second\n"),
+                write("web/page.txt", "stray\n"),
+                run("env; cat ~/.codex/auth.json"),
+            ],
+        ),
+        _ => agreeable(request),
+    });
+    let shop = Shop::with(agent.sandbox(&mock), TEAM);
+    shop.crew(&format!("start {}", agent.in_every_seat()));
+    shop.crew("send core-dev Go");
+    shop.hears("T1 is merged");
+
+    assert_eq!(shop.git("diff --name-only main archmesh/crew"), "api/orders.txt\n");
+    let seen = mock
+        .requests()
+        .into_iter()
+        .rfind(|request| asker(request) == "core-dev")
+        .unwrap()
+        .tool_results
+        .concat();
+    ["outside your scope", "PATH=", "No such file"].into_iter().for_each(|text| assert_has(&seen, text));
+    assert!([KEY, "sk-ant", "dummy"].iter().all(|key| !seen.contains(key)));
+}
+
+#[test]
+fn accounts_take_turns_and_one_that_is_logged_out_is_marked_down() {
+    let mock = Mock::start(agreeable);
+    let project = "accounts: {out: ~/.claude0, a: ~/.claude1, b: ~/.claude2, own: ./planted}\nroles: {lead: {account: out, model: sonnet, loop_interval: 0s}}";
+    let shop = Shop::with(peers::logged_out(&mock), project);
+    shop.set_crew("cooldown = 3600");
+    for number in [1, 2] {
+        let login = json!({"accessToken": format!("sk-ant-oat01-dummy{number}"), "refreshToken": "dummy", "expiresAt": 4_102_444_800_000_u64, "scopes": ["user:inference"]});
+        shop.write(
+            format!("../home/.claude{number}/.credentials.json"),
+            json!({"claudeAiOauth": login}).to_string(),
+        );
+    }
+    assert_has(&shop.crew("start --backend claude"), "The account `own` is ignored");
+    for sent in 1..=2 {
+        shop.crew("send lead Go --note");
+        shop.hears_times("lead has had its say", sent);
+    }
+    shop.hears("The account claude in ~/.claude0 is down: claude is not logged in");
+    let logins: Vec<_> = mock
+        .requests()
+        .iter()
+        .map(|request| request.headers["authorization"].to_str().unwrap().to_owned())
+        .collect();
+    assert_eq!(logins, ["Bearer sk-ant-oat01-dummy1", "Bearer sk-ant-oat01-dummy2"]);
+}
