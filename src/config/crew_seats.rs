@@ -24,7 +24,7 @@ impl Settings {
     ) -> Result<BTreeMap<String, Posting>, ConfigError> {
         let (mut postings, mut opened) = (BTreeMap::new(), BTreeMap::<String, Rc<Account>>::new());
         for role in &project.roles {
-            let (seat, mut accounts) = (self.crew_seat(role).await?, Vec::new());
+            let (seat, mut accounts) = (self.crew_seat(project, role).await?, Vec::new());
             for folder in self.login_folders(&seat, project, role) {
                 let name = folder
                     .map_or_else(|| seat.backend.clone(), |folder| format!("{} in {folder}", seat.backend));
@@ -40,7 +40,7 @@ impl Settings {
     }
 
     /// By a flag, then `project.yaml`, then the settings for every role, then those for Architect A.
-    async fn crew_seat(&mut self, role: &RoleSpec) -> Result<Seat, ConfigError> {
+    async fn crew_seat(&mut self, project: &Project, role: &RoleSpec) -> Result<Seat, ConfigError> {
         let backend = role.backend.clone().or(self.first(|layer| layer.backend.clone()));
         let chosen =
             self.layers[0].backend.clone().or(backend.clone()).or_else(|| self.default_backend(None).ok());
@@ -50,7 +50,17 @@ impl Settings {
             .filter(|model| chosen.as_deref() == Some("claude") || !SHORT_NAMES.contains(&model.as_str()));
         let model = own.or(self.first(|layer| layer.model.clone()));
         self.layers.insert(1, Layer { backend, model, ..Layer::default() });
-        let seat = self.learn_prices().await.and_then(|()| self.seat(Role::Architect(Side::A)));
+        let mut seat = self.priced_seat().await;
+        // Claude says what a short name means only when it is logged in.
+        for folder in project.accounts.values().filter(|folder| login_suffix("claude", folder).is_some()) {
+            if chosen.as_deref() == Some("claude") && matches!(seat, Err(ConfigError::Unpriced(_))) {
+                let host = self.host.clone();
+                self.host.variables.extend(self.login("claude", Some(folder)));
+                self.surveys.borrow_mut().clear();
+                seat = self.priced_seat().await;
+                self.host = host;
+            }
+        }
         self.layers.remove(1);
         seat.map_err(|error| match error {
             ConfigError::NoModel { backend, example, .. } => ConfigError::Invalid(format!(
@@ -61,31 +71,37 @@ impl Settings {
         })
     }
 
-    /// `None` stands for the backend as it is set up. A project can name only folders such as
-    /// `~/.claude2`, since one of its own could hold settings that run a program.
+    async fn priced_seat(&self) -> Result<Seat, ConfigError> {
+        self.learn_prices().await.and_then(|()| self.seat(Role::Architect(Side::A)))
+    }
+
+    /// The variable that has `backend` use the login in `folder`.
+    fn login(&self, backend: &str, folder: Option<&str>) -> Option<(String, String)> {
+        let ((_, variable), folder) = LOGINS.iter().find(|(own, _)| *own == backend).zip(folder)?;
+        Some(((*variable).into(), self.host.at_home(Path::new(folder)).display().to_string()))
+    }
+
+    /// `None` stands for the backend as it is set up.
     fn login_folders<'a>(
         &mut self,
         seat: &Seat,
         project: &'a Project,
         role: &RoleSpec,
     ) -> Vec<Option<&'a str>> {
-        let (usual, mut folders) = (format!("~/.{}", seat.backend), Vec::new());
+        let mut folders = Vec::new();
         let has_logins =
             seat.hold == Hold::Soft && LOGINS.iter().any(|(backend, _)| *backend == seat.backend);
         let mut accounts: Vec<_> = project.accounts.iter().filter(|_| has_logins).collect();
         accounts.sort_by_key(|(alias, _)| role.account.as_ref() != Some(alias));
         for (alias, folder) in accounts {
-            match folder.trim_end_matches('/').strip_prefix(&usual) {
-                Some(rest) if !rest.contains('/') => {
-                    let folder = (!rest.is_empty()).then_some(folder.trim_end_matches('/'));
-                    folders.extend((!folders.contains(&folder)).then_some(folder));
-                }
-                _ if LOGINS.iter().any(|(other, _)| {
-                    *other != seat.backend && folder.starts_with(&format!("~/.{other}"))
-                }) => {}
-                _ => self.warnings.push(format!(
-                    "The account `{alias}` is ignored; its folder must be named like {usual}2."
-                )),
+            if let Some(suffix) = login_suffix(&seat.backend, folder) {
+                let folder = (!suffix.is_empty()).then_some(folder.trim_end_matches('/'));
+                folders.extend((!folders.contains(&folder)).then_some(folder));
+            } else if LOGINS.iter().all(|(other, _)| login_suffix(other, folder).is_none()) {
+                self.warnings.push(format!(
+                    "The account `{alias}` is ignored; its folder must be named like ~/.{}2.",
+                    seat.backend
+                ));
             }
         }
         if folders.is_empty() { vec![None] } else { folders }
@@ -93,10 +109,7 @@ impl Settings {
 
     fn account(&self, name: String, backend: &str, folder: Option<&str>) -> Result<Account, ConfigError> {
         let mut definition = self.backend(backend)?;
-        let login = LOGINS.iter().find(|(own, _)| *own == backend).zip(folder);
-        let login = login.map(|((_, variable), folder)| {
-            ((*variable).to_owned(), self.host.at_home(Path::new(folder)).display().to_string())
-        });
+        let login = self.login(backend, folder);
         let mut console = None;
         if let Reach::Cli(cli) = &mut definition.reach {
             cli.environment.extend(login.clone());
@@ -112,4 +125,14 @@ impl Settings {
             console,
         })
     }
+}
+
+/// The `2` of `~/.claude2`. A project can name no other folder, since one of its own could hold
+/// settings that run a program.
+fn login_suffix<'a>(backend: &str, folder: &'a str) -> Option<&'a str> {
+    folder
+        .trim_end_matches('/')
+        .strip_prefix("~/.")?
+        .strip_prefix(backend)
+        .filter(|suffix| !suffix.contains('/'))
 }

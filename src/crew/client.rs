@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use tokio::process::Command;
 
 use super::agenda::Agenda;
+use super::booking::book;
 use super::files::unusable;
 use super::mail::fresh_mark;
 use super::overview::Survey;
@@ -81,9 +82,22 @@ impl Client {
                 site.files.carry_out(&message.delivery(&to.role, Timestamp::now(), &fresh_mark()))?;
                 Ok(format!("It waits in the inbox of {to}, until `archmesh-tui crew start`."))
             }
-            (Err(CrewError::NotRunning), Request::StopCrew { .. }) => Ok("No crew is running.".into()),
+            (Err(CrewError::NotRunning), Request::StopCrew { project }) => {
+                self.stop_without_a_supervisor(project.as_deref())
+            }
             (Err(error), _) => Err(error),
         }
+    }
+
+    /// The next supervisor would otherwise go on with the crews that the last one left running.
+    fn stop_without_a_supervisor(&self, project: Option<&str>) -> Result<String> {
+        if self.home.books()?.crews.values().all(|crew| !crew.is_on) {
+            return Ok("No crew is running.".into());
+        }
+        let Some(_lock) = self.home.lock()? else {
+            return refuse("the supervisor is just starting or ending; try again");
+        };
+        book(&self.home.open_journal()?, |booking| Ok(booking.stop_crews(project)))
     }
 
     /// `flags`, over those that the crew at `root` has kept.

@@ -107,7 +107,8 @@ impl Project {
     }
 
     pub(super) fn parse(name: &str, yaml: &str) -> std::result::Result<Self, String> {
-        let mut written: Written = yaml_serde::from_str(yaml).map_err(|error| error.to_string())?;
+        let mut written: Written =
+            yaml_serde::from_str(yaml).map_err(|error| format!("{error}; mend that line"))?;
         let (roles, git) = (written.roles.take().unwrap_or_default(), written.git.take().unwrap_or_default());
         if !(1..=MOST_ROLES).contains(&roles.len()) {
             return Err(format!(

@@ -16,7 +16,9 @@ use super::event::Purpose;
 use super::files::unusable;
 use super::site::{Letter, Works};
 use super::worktree::Worktree;
-use super::{Account, CrewError, Event, Limits, Loop, Result, RoleSpec, Task, prompt, refuse, shipping};
+use super::{
+    Account, CrewError, Event, Limits, Loop, Result, RoleSpec, Speaker, Task, prompt, refuse, shipping,
+};
 use crate::agent::{self, Job};
 use crate::backend::Unavailable;
 use crate::review::Shape;
@@ -146,7 +148,14 @@ impl Shift {
                     task.conflicts.extend(merge.conflicts.iter().cloned());
                     task.note(note);
                 };
-                enter(&self.journal, |booking| _ = booking.amend_task(&task.id, amend))?;
+                enter(&self.journal, |booking| {
+                    booking.amend_task(&task.id, amend);
+                    booking.post(
+                        Speaker::Supervisor,
+                        &task.owner,
+                        format!("{} has conflicts to resolve in {}.", task.id, listed(&merge.conflicts)),
+                    );
+                })?;
             }
             worktree.adopt(&merge, &commit).await?;
         }

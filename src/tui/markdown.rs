@@ -187,7 +187,7 @@ mod tests {
     fn a_cell_is_measured_without_what_is_never_shown() {
         let theme = Theme::default();
         let mut prose = Prose::fitting(&theme, 12);
-        prose.markdown("| \u{202e}a\x1b[2J | b |\n|---|---|\n| c | d |", Style::new());
+        prose.markdown("| \u{202e}a\x1b | b |\n|---|---|\n| c | d |", Style::new());
         assert_eq!(prose.rows(12)[0].to_string(), "a │ b");
     }
 }

@@ -6,7 +6,7 @@ use crate::support::crew::{Shop, agreeable, answer, asker, mail};
 use crate::support::mock::{Mock, Reply};
 use crate::support::sandbox::{ANTHROPIC, Sandbox};
 use crate::support::{assert_has, eventually};
-use crate::{start, team, team_of};
+use crate::{start, team};
 
 #[test]
 fn init_recommends_roles_by_what_the_repository_has_and_takes_the_users_templates() {
@@ -116,12 +116,11 @@ fn mail_goes_through_the_lead_unless_it_is_a_p0_or_a_fix() {
     ["lead", "frontend"].into_iter().for_each(|role| _ = shop.crew(&format!("stop {role}")));
     shop.crew("send reviewer Go --note");
     shop.hears_times("from reviewer", 2).crew("stop");
-    let feed = shop.crew("feed");
-    assert!(
-        feed.contains("project/frontend  has T1, from reviewer: Bug")
-            && feed.contains("project/lead  has T2, from reviewer: Slow"),
-        "{feed}"
-    );
+    let tasks = shop.status()["crews"][0]["tasks"].take();
+    let owner = |title: &str| {
+        tasks.as_array().unwrap().iter().find(|task| task["title"] == title).unwrap()["owner"].clone()
+    };
+    assert_eq!(["Bug", "Slow"].map(owner), ["project/frontend", "project/lead"]);
     assert_has(&shop.letters("frontend", "inbox").concat(), "# Urgent");
 }
 
@@ -138,7 +137,8 @@ fn mail_that_is_sent_while_no_supervisor_runs_waits() {
 
 #[test]
 fn a_fault_is_found_before_a_supervisor_starts() {
-    let (_mock, mut shop) = team_of("roles: [", agreeable);
+    let (_mock, mut shop) = team(agreeable);
+    shop.write(".evomesh/project.yaml", "roles: [");
     let refusal = |shop: &Shop| shop.run(&format!("crew start {ANTHROPIC}")).exits(2).stderr;
     assert_has(&refusal(&shop), "project.yaml: ");
     shop.write(".evomesh/project.yaml", "roles: {lead: }");
@@ -151,7 +151,7 @@ fn a_fault_is_found_before_a_supervisor_starts() {
 fn a_long_journal_is_followed_by_another_that_carries_everything_over() {
     let (mock, shop) = team(agreeable);
     shop.crew(&format!("start {ANTHROPIC} --daily-cap 20"));
-    for sent in 1..=24 {
+    for sent in 1..=36 {
         shop.crew(&format!("send lead {} --note", "x".repeat(60_000)));
         shop.hears_times("lead has had its say", sent);
     }
@@ -163,4 +163,32 @@ fn a_long_journal_is_followed_by_another_that_carries_everything_over() {
     shop.crew("start");
     assert_eq!(crate::support::mock::nanos(&shop.role("lead")["spent_today_usd"]), mock.bill());
     assert!(mock.requests().iter().all(|request| asker(request) == "lead"));
+}
+
+#[test]
+fn a_journal_of_format_1_opens_whole_and_goes_on() {
+    let (mock, shop) = team(agreeable);
+    let root = shop.path("").canonicalize().unwrap();
+    let journal =
+        include_str!("../fixtures/crew-format-1.jsonl").replace("/home/me/shop", root.to_str().unwrap());
+    shop.write(shop.home().join("journal/000001.jsonl"), &journal);
+    let status = shop.status();
+    assert_eq!(
+        (&status["crews"][0]["tasks"][0]["stage"], &status["crews"][0]["spent_usd"]),
+        (&json!("done"), &json!(0.0086047))
+    );
+    assert_eq!([0, 1].map(|place| status["pending"][place]["id"].clone()), ["D1", "R1"]);
+    assert_eq!(shop.role("frontend")["state"], "breaker_open");
+
+    shop.crew("start");
+    shop.crew("send core-dev More");
+    shop.hears("T2 is merged");
+    assert_eq!(mock.requests().len(), 3);
+
+    shop.crew("stop");
+    shop.write(
+        shop.home().join("journal/000002.jsonl"),
+        journal.replacen(r#""format":1"#, r#""format":2"#, 1),
+    );
+    assert_has(&shop.run("crew status").stderr, "upgrade archmesh-tui");
 }

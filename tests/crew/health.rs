@@ -221,3 +221,12 @@ fn audits_follow_a_merge_and_their_tasks_stop_at_the_allowance() {
         ["core-dev", "core-dev", "reviewer", "lead"]
     );
 }
+
+#[test]
+fn a_crew_can_be_stopped_after_its_supervisor_has_died() {
+    let (_mock, shop) = team(agreeable);
+    start(&shop);
+    shop.kill(shop.supervisor().unwrap());
+    assert_eq!(shop.crew("stop"), "Stopped project.\n");
+    assert_eq!(shop.status()["risks"], json!([]));
+}

@@ -110,3 +110,15 @@ fn a_take_over_pauses_the_role_and_its_edits_are_checked_and_merged() {
     assert_eq!(shop.merged("web/page.txt"), "mine\n");
     assert_eq!(mock.requests().iter().map(asker).collect::<Vec<_>>(), ["reviewer"]);
 }
+
+#[test]
+fn a_take_over_opens_the_roles_own_cli_with_its_account() {
+    let (_mock, mut shop) = team_of(&format!("{TEAM}accounts: {{second: ~/.claude2}}\n"), agreeable);
+    let stand_in = shop.root().join("home/bin/claude");
+    shop.write(&stand_in, "#!/bin/sh\necho \"$CLAUDE_CONFIG_DIR\"; git branch --show-current\n");
+    std::fs::set_permissions(&stand_in, PermissionsExt::from_mode(0o755)).unwrap();
+    shop.variables.remove("ANTHROPIC_API_KEY");
+    assert_has(&shop.crew("start --backend claude --model claude-sonnet-5-6"), "Its caps are soft");
+    assert_has(&shop.crew("take-over frontend"), "home/.claude2\narchmesh/t1-changes-by-the-user\n");
+    shop.hears("T1 needed no change");
+}

@@ -273,18 +273,12 @@ fn story(request: &Request, both_have_begun: bool) -> Reply {
     match role {
         _ if !request.prompt.contains("<crew-roles>") => Reply::answer(request),
         "lead" => {
-            let ids = request.schema()["properties"]["outcomes"]["required"].take();
-            let assign = |(id, role): (&Value, _)| {
-                (
-                    id.as_str().unwrap().into(),
-                    json!({"note": "Yours.", "outcome": format!("assign to {role}")}),
-                )
+            let assign = |task: &str| {
+                let role = if task.contains("next_actions.0") { "core-dev" } else { "frontend" };
+                (task[..2].into(), json!({"note": "Yours.", "outcome": format!("assign to {role}")}))
             };
-            answer(
-                request,
-                "",
-                json!({"outcomes": Value::Object(ids.as_array().unwrap().iter().zip(["core-dev", "frontend"]).map(assign).collect())}),
-            )
+            let outcomes = Value::Object(request.prompt.split("<crew-task>\n").skip(1).map(assign).collect());
+            answer(request, "", json!({"outcomes": outcomes}))
         }
         "reviewer" => answer(request, "approve", json!({})),
         // Neither ends before the other has begun.
@@ -330,12 +324,13 @@ pub(crate) fn from_decision_to_code(mock: &super::mock::Mock, sandbox: Sandbox, 
     let shop = Shop::with(sandbox, TEAM);
     shop.review(&format!("{} --interactive", super::sandbox::ANTHROPIC)).exits(3);
     shop.run("resume last --veto C1").exits(0);
-    super::assert_has(&shop.crew("init --from last"), "at most $20.00 in all");
     let (reviewed, billed, before) = (mock.requests().len(), mock.bill(), shop.git("rev-parse HEAD"));
     shop.crew(&format!("start {flags}"));
-    shop.hears("The check failed")
-        .hears("It conflicts with archmesh/crew in notes.txt")
-        .hears_times("is merged", 2);
+    // Neither change is merged until both are ready, so the second one conflicts.
+    shop.crew("stop reviewer");
+    super::assert_has(&shop.crew("init --from last"), "at most $20.00 in all");
+    shop.hears("The check failed").hears_times("passed the check", 2).crew("start reviewer");
+    shop.hears("It conflicts with archmesh/crew in notes.txt").hears_times("is merged", 2);
     eventually(
         || "the worktrees to go".into(),
         || (!shop.git("branch").contains("archmesh/t")).then_some(()),

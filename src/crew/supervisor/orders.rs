@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::{Job, Supervisor};
-use crate::crew::booking::{book, enter};
+use crate::crew::booking::{Booking, book, enter};
 use crate::crew::mail::{Kind, MAX_MESSAGE_BYTES, USER};
 use crate::crew::site::{Site, Works};
 use crate::crew::{
@@ -152,27 +152,16 @@ impl Supervisor<'_> {
         })?;
         self.central = None;
         self.install(site).await?;
-        Ok([news].into_iter().chain(notes).collect::<Vec<_>>().join("\n"))
+        let others = listed(
+            crews.iter().filter(|(other, crew)| crew.is_on && **other != name).map(|(other, _)| other),
+        );
+        let others = (!others.is_empty()).then(|| format!("Also running: {others}."));
+        Ok([news].into_iter().chain(notes).chain(others).collect::<Vec<_>>().join("\n"))
     }
 
     async fn stop_crews(&mut self, only: Option<&str>) -> Result<String> {
-        let is_meant = |name: &str| only.is_none_or(|only| only == name);
-        let on: Vec<_> = self.journal.read(|books| {
-            books
-                .crews
-                .iter()
-                .filter(|(name, crew)| crew.is_on && is_meant(name))
-                .map(|(name, _)| name.clone())
-                .collect()
-        });
-        enter(&self.journal, |booking| {
-            for name in &on {
-                booking.amend_crew(name, |crew| crew.is_on = false);
-                booking.post(Speaker::Supervisor, name, "is stopped.");
-            }
-        })?;
-        self.halt(|job| is_meant(job.project())).await?;
-        Ok(if on.is_empty() { "It was not running.".into() } else { format!("Stopped {}.", listed(on)) })
+        let news = book(&self.journal, |booking| Ok(booking.stop_crews(only)))?;
+        self.halt(|job| only.is_none_or(|only| only == job.project())).await.map(|()| news)
     }
 
     async fn start_role(&mut self, id: &RoleId) -> Result<String> {
@@ -209,5 +198,22 @@ impl Supervisor<'_> {
             }
             Ok(format!("Sent to {to}."))
         })
+    }
+}
+
+impl Booking {
+    /// Returns what to tell the user.
+    pub(in crate::crew) fn stop_crews(&mut self, only: Option<&str>) -> String {
+        let on = self
+            .books
+            .crews
+            .iter()
+            .filter(|(name, crew)| crew.is_on && only.is_none_or(|only| only == *name));
+        let names: Vec<_> = on.map(|(name, _)| name.clone()).collect();
+        for name in &names {
+            self.amend_crew(name, |crew| crew.is_on = false);
+            self.post(Speaker::Supervisor, name, "is stopped.");
+        }
+        if names.is_empty() { "It was not running.".into() } else { format!("Stopped {}.", listed(names)) }
     }
 }

@@ -37,7 +37,7 @@ pub(in crate::tui) enum Row<'a> {
     Role(&'a RoleView),
 }
 
-pub(super) enum Effect {
+pub(in crate::tui) enum Effect {
     Ask(Request),
     TakeOver(RoleId),
     Leave,
@@ -158,7 +158,7 @@ impl CrewScreen {
         }
     }
 
-    pub(super) fn handle(&mut self, input: Input) -> Option<Effect> {
+    pub(in crate::tui) fn handle(&mut self, input: Input) -> Option<Effect> {
         match (input, &mut self.typing) {
             (Input::Action(Action::Scroll(motion)) | Input::Wheel(_, motion), _) => self.scroll(motion),
             (Input::Action(action), _) => return self.act(action),

@@ -1,5 +1,6 @@
 //! The cockpit without a terminal, on a run of the demo through the real engine.
 
+mod crew;
 mod fuzz;
 mod long_text;
 mod playing;

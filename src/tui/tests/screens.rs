@@ -12,7 +12,7 @@ use crate::tui::scroll::Scroll;
 use crate::tui::view::Timeline;
 use crate::tui::{Home, Player, Wizard};
 
-type Screen = Box<dyn FnMut(&mut Frame<'_>, Look<'_>)>;
+pub(super) type Screen = Box<dyn FnMut(&mut Frame<'_>, Look<'_>)>;
 
 fn preflight(plan: Plan) -> Screen {
     Box::new(move |frame, look| view::preflight(frame, look, &plan, &[], &mut Checklist::of(&plan)))
@@ -169,7 +169,7 @@ async fn screens() -> Vec<(&'static str, Screen)> {
     let runs = runs.into_iter().map(|(name, mut moment)| {
         (name, Box::new(move |frame: &mut Frame<'_>, look: Look<'_>| moment.view(frame, look)) as Screen)
     });
-    runs.chain(others).collect()
+    runs.chain(others).chain(super::crew::screens()).collect()
 }
 
 #[tokio::test]

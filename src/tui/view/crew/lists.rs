@@ -94,7 +94,11 @@ fn role(theme: &Theme, role: &RoleView, width: usize) -> Line<'static> {
         spent: role.spent_today_usd,
         ..Account::default()
     };
-    let start = [Span::styled(sign, style), Span::styled(cell(&role.id.role, NAME), colour)];
+    let start = if role.id.is_central() {
+        [Span::raw(""), Span::styled(cell("Central", NAME + 2), theme.strong)]
+    } else {
+        [Span::styled(sign, style), Span::styled(cell(&role.id.role, NAME), colour)]
+    };
     columns(theme, start, Span::styled(role.state() + &mail, style), &process, (role.money(), account), width)
 }
 

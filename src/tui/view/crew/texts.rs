@@ -50,7 +50,14 @@ pub(super) fn detail<'a>(theme: &'a Theme, screen: &CrewScreen) -> (String, Pros
             with_diff(&mut prose, &screen.detail);
             id
         }
-        _ => String::new(),
+        (page, ..) => {
+            let hint = match page {
+                CrewPage::Tasks => "Give a role a task on the Roles page, or hand the crew a decision.",
+                _ => "Diffs, blocked tasks, rule changes and Central's drafts come here for your word.",
+            };
+            prose.line().styled(hint, theme.muted);
+            String::new()
+        }
     };
     (title, prose)
 }
