@@ -58,6 +58,7 @@ pub(super) enum IdlePolicy {
 }
 
 #[derive(Deserialize)]
+#[serde(expecting = "keys such as `roles`")]
 struct Written {
     roles: Option<BTreeMap<String, Option<WrittenRole>>>,
     accounts: Option<BTreeMap<String, String>>,
@@ -84,7 +85,7 @@ struct WrittenRole {
     scope: Option<Patterns>,
     loop_interval: Option<String>,
     idle_policy: Option<String>,
-    evolution_upgrade_every: Option<u32>,
+    evolution_upgrade_every: Option<String>,
     launch_mode: Option<String>,
     account: Option<String>,
     backend: Option<String>,
@@ -199,12 +200,18 @@ impl RoleSpec {
         let interval = interval.parse().or_else(|_| format!("{interval}m").parse()).ok();
         let interval = interval
             .filter(|interval| (SignedDuration::ZERO..=SignedDuration::from_hours(720)).contains(interval));
-        let is_lead = role.kind.as_deref().unwrap_or(name) == "lead";
+        let word = |field: Option<String>| field.map(|word| word.trim().to_lowercase());
+        let is_lead = match word(role.kind).as_deref() {
+            Some("lead") => true,
+            Some("worker") => false,
+            Some(other) => return Err(format!("has the type `{other}`; choose lead or worker")),
+            None => name == "lead",
+        };
         Ok(Self {
             name: name.into(),
             description: one_line(&role.description.unwrap_or_default()),
             is_lead,
-            builds: match role.policy.as_deref() {
+            builds: match word(role.policy).as_deref() {
                 Some("builder") => !is_lead,
                 Some("agentic") => false,
                 Some(other) => return Err(format!("has the policy `{other}`; choose builder or agentic")),
@@ -214,16 +221,16 @@ impl RoleSpec {
                 .map_err(|error| format!("has a scope that is not valid: {error}"))?,
             patterns,
             interval: interval.ok_or("needs a loop_interval such as 30s, 10m or 2h")?,
-            idle_policy: match role.idle_policy.as_deref() {
+            idle_policy: match word(role.idle_policy).as_deref() {
                 Some("compact") => IdlePolicy::Compact,
                 Some("reset") => IdlePolicy::Reset,
                 _ => IdlePolicy::Ignore,
             },
-            evolves_every: role.evolution_upgrade_every.unwrap_or(10),
-            wants_docker: role
-                .launch_mode
-                .as_ref()
-                .or(project.launch_mode.as_ref())
+            evolves_every: role
+                .evolution_upgrade_every
+                .map_or(Ok(10), |loops| loops.parse())
+                .map_err(|_| "needs a number of loops as its evolution_upgrade_every")?,
+            wants_docker: word(role.launch_mode.or(project.launch_mode.clone()))
                 .is_some_and(|mode| mode == "docker"),
             account: role.account,
             backend: role.backend.or(project.backend.clone()),
@@ -239,7 +246,7 @@ mod tests {
     #[test]
     fn a_sparse_file_with_unknown_keys_opens() {
         let yaml = "created: 2026-03-15\nfuture: [1]\naccounts: {2: ~/.claude2}\nroles:\n  reviewer: {scope: [src/], account: 2, cpus: '1.5'}\n  \
-                    boss: {type: lead, loop_interval: 20, scope: docs/}\n  bare:\n  dev: {scope: src/, loop_interval: 1h30m}\n";
+                    boss: {type: Lead, loop_interval: 20, evolution_upgrade_every: '30', scope: docs/}\n  bare:\n  dev: {scope: src/, loop_interval: 1h30m}\n";
         let project = Project::parse("shop", yaml).unwrap();
         let roles: Vec<_> = project
             .roles
