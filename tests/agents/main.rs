@@ -5,6 +5,7 @@
 //! `target`, and gives them dummy logins.
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests may fail loudly")]
+#![allow(clippy::print_stdout, reason = "one test prints the manual's table of soft caps")]
 
 #[path = "../support/mod.rs"]
 mod support;
