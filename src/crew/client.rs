@@ -118,7 +118,7 @@ impl Client {
 
     async fn launch(&self) -> Result<()> {
         self.home.make()?;
-        let log = self.home.folder.join("supervisor.log");
+        let log = self.home.supervisor_log();
         let spawn = || {
             let mut command = Command::new(std::env::current_exe()?);
             command
@@ -135,13 +135,18 @@ impl Client {
                 return Ok(());
             }
             if has_ended {
-                let said = text::one_line(&std::fs::read_to_string(&log).unwrap_or_default());
                 return Err(CrewError::Failed(format!(
                     "the supervisor could not start: {}",
-                    said.trim_start_matches("error: ")
+                    self.last_words()
                 )));
             }
         }
+    }
+
+    /// The error with which the last supervisor ended, if it had one.
+    fn last_words(&self) -> String {
+        let said = std::fs::read_to_string(self.home.supervisor_log()).unwrap_or_default();
+        text::one_line(said.trim_start_matches("error: "))
     }
 
     /// The name of the crew in the repository at `root`, if one has ever been started.
@@ -169,6 +174,11 @@ impl Client {
                 )
             }));
         }
+        troubles.extend(
+            Some(self.last_words())
+                .filter(|said| !said.is_empty())
+                .map(|said| format!("The last supervisor failed: {said}.")),
+        );
         let agenda = Agenda { books: &books, now, up_since: now };
         Ok(Survey { agenda, sites: &sites, central: None, footprints: None, troubles }.overview())
     }

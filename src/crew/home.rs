@@ -34,6 +34,11 @@ impl Home {
         self.folder.join("socket")
     }
 
+    /// Its standard error.
+    pub(super) fn supervisor_log(&self) -> PathBuf {
+        self.folder.join("supervisor.log")
+    }
+
     pub(super) fn worktrees(&self, project: &str) -> PathBuf {
         self.folder.join("worktrees").join(project)
     }

@@ -197,3 +197,15 @@ impl Scaffold {
         Ok(())
     }
 }
+
+#[cfg(test)]
+impl Scaffold {
+    pub(crate) fn of_project(root: &str, yaml: &str) -> Self {
+        Self {
+            root: root.into(),
+            project: Project::parse("", yaml).unwrap(),
+            yaml: None,
+            templates: Vec::new(),
+        }
+    }
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::crew::{Shop, TEAM, agreeable, answer, asker, mail};
 use crate::support::mock::{End, Mock, Reply, nanos};
-use crate::support::sandbox::{ANTHROPIC, Sandbox};
+use crate::support::sandbox::{ANTHROPIC, BINARY, Ended, Sandbox};
 use crate::support::{assert_has, eventually};
 use crate::{start, team, team_of};
 
@@ -229,4 +229,16 @@ fn a_crew_can_be_stopped_after_its_supervisor_has_died() {
     shop.kill(shop.supervisor().unwrap());
     assert_eq!(shop.crew("stop"), "Stopped project.\n");
     assert_eq!(shop.status()["risks"], json!([]));
+}
+
+#[test]
+fn a_journal_that_cannot_grow_stops_the_spending_and_status_says_why() {
+    let (mock, shop) = team(agreeable);
+    // Past this size a write fails, as on a full disk.
+    let limited = format!("trap '' XFSZ; ulimit -f 40; exec '{BINARY}' crew start {ANTHROPIC}");
+    Ended::of(shop.program("/bin/sh", ["-c", &limited]).spawn().unwrap()).exits(0);
+    shop.write(".evomesh/roles/lead/inbox/long.md", "x".repeat(50_000));
+    eventually(|| "the supervisor to end".into(), || shop.supervisor().is_none().then_some(()));
+    assert_has(&shop.crew("status"), "check the folder's permissions and free space");
+    assert_eq!((mock.requests().len(), shop.letters("lead", "inbox").len()), (0, 1));
 }

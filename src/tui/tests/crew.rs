@@ -3,9 +3,12 @@
 use serde_json::{Value, json};
 
 use super::screens::Screen;
+use crate::crew::{Handover, Limits, Scaffold};
+use crate::run::RunState;
 use crate::tui::action::{Action, Input};
 use crate::tui::crew::CrewScreen;
-use crate::tui::view;
+use crate::tui::scroll::Scroll;
+use crate::tui::{HandOff, view};
 
 const AT: &str = "1970-01-01T09:30:00Z";
 
@@ -84,4 +87,13 @@ pub(super) fn screens() -> [(&'static str, Screen); 7] {
         ("crew_feed", screen(&[LaterPage; 4])),
         ("crew_none", Box::new(|frame, look| view::crew(frame, look, &mut CrewScreen::default()))),
     ]
+}
+
+pub(super) fn hand_off(state: &RunState) -> Screen {
+    let project = "check: cargo test\nroles: {lead: {description: Plans}, core-dev: {description: Builds}}";
+    let (scaffold, handover) = (Scaffold::of_project("/home/me/shop", project), Handover::of(state).ok());
+    let cost = Limits::DEFAULT.promise();
+    let offer =
+        HandOff { scaffold, handover, cost, may_build: false, was_allowed: false, starts: true, selected: 1 };
+    Box::new(move |frame, look| view::hand_off(frame, look, &offer, &mut Scroll::default()))
 }

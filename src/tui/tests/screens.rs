@@ -165,6 +165,7 @@ async fn screens() -> Vec<(&'static str, Screen)> {
         ("preflight", preflight(real.clone())),
         ("misfit", preflight(Plan { budget: Usd::cents(5), ..real })),
         ("replay", replay(&events)),
+        ("hand_off", super::crew::hand_off(&run("verdict").state)),
     ];
     let runs = runs.into_iter().map(|(name, mut moment)| {
         (name, Box::new(move |frame: &mut Frame<'_>, look: Look<'_>| moment.view(frame, look)) as Screen)

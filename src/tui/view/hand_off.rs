@@ -29,7 +29,7 @@ pub(in crate::tui) fn hand_off(frame: &mut Frame<'_>, look: Look<'_>, offer: &Ha
     let check = offer
         .scaffold
         .check()
-        .map(|check| format!(", and let `{check}` test it in a sandbox"))
+        .map(|check| format!(", and run `{check}` on it in a sandbox"))
         .unwrap_or_default();
     let building = (format!("Let them write code in worktrees{check}."), offer.may_build);
     let mut selected = 0..0;

@@ -42,7 +42,8 @@ fn columns(
     (money, account): (String, Account),
     width: usize,
 ) -> Line<'static> {
-    let (gauge, process_width) = (if width >= 96 { 14 } else { 0 }, if width >= 70 { 19 } else { 0 });
+    let (gauge, process_width) =
+        (if width >= 96 { 14 } else { 0 }, if width >= 70 && !process.is_empty() { 19 } else { 0 });
     let room = width.saturating_sub(NAME + 2 + process_width + gauge + MONEY);
     let bar = gauges::bar(theme, account, start[1].style, if account.limit.is_zero() { 0 } else { gauge });
     let middle = [
