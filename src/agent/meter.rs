@@ -21,7 +21,7 @@ use crate::text::thousands;
 use crate::tools::{ToolOutput, Toolbox};
 
 /// Streamed text is written in batches this far apart.
-const BATCH: Duration = Duration::from_millis(80);
+const BATCH: Duration = Duration::from_millis(100);
 
 pub(super) struct CallMeter<'a, S> {
     journal: &'a Journal<S>,

@@ -19,7 +19,7 @@ use crate::store::StoreError;
 use crate::text::clip;
 
 /// The least time between frames that streaming text asks for.
-pub(super) const FRAME: Duration = Duration::from_millis(80);
+pub(super) const FRAME: Duration = Duration::from_millis(100);
 /// How often clocks and spinners move while a run is going.
 pub(super) const TICK: Duration = Duration::from_millis(200);
 /// Many terminals drop a longer text without a word.

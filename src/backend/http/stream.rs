@@ -27,7 +27,7 @@ const IDLE_PERIODS_ON_KEEP_ALIVES: u32 = 5;
 /// Waking for each token costs more than reading it. After a wait in this range, which means a
 /// dense stream, the next tokens are left to gather.
 const DENSE: Range<Duration> = Duration::from_millis(1)..Duration::from_millis(20);
-const GATHER: Duration = Duration::from_millis(30);
+const GATHER: Duration = Duration::from_millis(50);
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Break {
