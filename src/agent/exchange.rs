@@ -55,6 +55,7 @@ impl<'a, S: Fold> Exchange<'a, S> {
             cache_marks: job.shared.map(|shared| shared.marks).unwrap_or_default(),
             tools_open: !specs.is_empty(),
             tools: specs,
+            own_shell: job.tools.own_shell(),
             schema_name: job.schema_name,
             shape: job.shape,
             room: job.room,

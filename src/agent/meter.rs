@@ -68,12 +68,12 @@ impl<'a, S: Fold> CallMeter<'a, S> {
 
     pub(super) async fn run_tool(&self, ToolCall { name, arguments, .. }: &ToolCall) -> ToolOutput {
         let output = self.tools.run(name, arguments).await;
-        self.record(CallEvent::ToolUsed {
-            call: self.call,
-            summary: output.summary.clone(),
-            output: output.text.clone(),
-        });
+        self.record_use(&output);
         output
+    }
+
+    fn record_use(&self, ToolOutput { summary, text, .. }: &ToolOutput) {
+        self.record(CallEvent::ToolUsed { call: self.call, summary: summary.clone(), output: text.clone() });
     }
 
     /// What the backend has read in its own tool loop since this was last asked.
@@ -226,9 +226,14 @@ impl<S: Fold> Meter for CallMeter<'_, S> {
 
     fn use_tool(&self, call: ToolCall) -> BoxFuture<'_, ToolOutput> {
         Box::pin(async move {
-            let output = self.run_tool(&call).await;
-            self.readings.lock().unwrap_or_else(PoisonError::into_inner).push((call, output.clone()));
+            let output = self.tools.run(&call.name, &call.arguments).await;
+            self.tool_was_used(call, output.clone());
             output
         })
+    }
+
+    fn tool_was_used(&self, call: ToolCall, output: ToolOutput) {
+        self.record_use(&output);
+        self.readings.lock().unwrap_or_else(PoisonError::into_inner).push((call, output));
     }
 }

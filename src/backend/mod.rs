@@ -21,7 +21,7 @@ pub(crate) use http::{Api, Endpoint, HttpBackend, Secret, Server};
 use crate::budget::{Price, Reservation, Usage, Usd};
 use crate::review::Shape;
 use crate::run::{Channel, Effort, OutputRoom};
-use crate::tools::{ToolOutput, ToolSpec};
+use crate::tools::{OwnShell, ToolOutput, ToolSpec};
 
 /// Reading stops after this many turns, or this many input tokens, whatever they cost.
 const MAX_TOOL_TURNS: u32 = 16;
@@ -73,6 +73,9 @@ pub(crate) trait Meter: Sync {
 
     /// For a backend that runs its own tool loop. What it reads joins the next request's turns.
     fn use_tool(&self, call: ToolCall) -> BoxFuture<'_, ToolOutput>;
+
+    /// The same, for a tool that the backend has run by itself.
+    fn tool_was_used(&self, call: ToolCall, output: ToolOutput);
 }
 
 #[derive(Clone, Debug)]
@@ -89,6 +92,8 @@ pub(crate) struct Request {
     pub(crate) cache_marks: Vec<usize>,
     /// They stay listed after `tools_open` turns false, for the same reason.
     pub(crate) tools: Vec<ToolSpec>,
+    /// A builder's leave to use the backend's own shell, while the tools are open.
+    pub(crate) own_shell: Option<OwnShell>,
     pub(crate) tools_open: bool,
     pub(crate) schema_name: &'static str,
     pub(crate) shape: Shape,

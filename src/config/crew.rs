@@ -2,7 +2,7 @@
 //!
 //! Only the user's own files can have them. A project may lower its budget, and name its check.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use futures_util::future::LocalBoxFuture;
@@ -12,8 +12,8 @@ use toml_edit::{DocumentMut, Item, Table, value};
 use super::layer::{Layer, Seconds};
 use super::{ConfigError, Host, Settings, sources};
 use crate::budget::Usd;
-use crate::crew::{Building, Client, CrewError, Flags, Git, Home, Limits, Project, Staffing, Terms};
-use crate::tools::Sandbox;
+use crate::crew::{Building, Client, CrewError, Flags, Git, Home, Limits, Posting, Project, Staffing, Terms};
+use crate::tools::{Bounds, Sandbox};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,6 +36,7 @@ struct Grant {
     builder: Option<bool>,
     check: Option<String>,
     sandbox: Option<bool>,
+    cli_sandbox: Option<bool>,
     network: Option<bool>,
     readable: Option<Vec<PathBuf>>,
     land: Option<bool>,
@@ -135,7 +136,8 @@ impl Staffing for Host {
             let mut settings = self.crew_settings(root, flags)?;
             let mut limits = settings.crew_limits();
             limits.budget = limits.budget.min(project.budget.unwrap_or(Usd::MAX));
-            let (building, postings) = (settings.building(root, project)?, settings.postings(project).await?);
+            let postings = settings.postings(project).await?;
+            let building = settings.building(root, project, &postings).await?;
             Ok(Terms { limits, building, postings, warnings: settings.warnings })
         })
     }
@@ -168,27 +170,40 @@ impl Settings {
         grants.filter(|(path, _)| is_root(path)).find_map(|(_, grant)| field(grant))
     }
 
-    fn building(&self, root: &Path, project: &Project) -> Result<Option<Building>, ConfigError> {
-        let is_on = |field: fn(&Grant) -> Option<bool>| self.granted(root, field) == Some(true);
-        if !is_on(|grant| grant.builder) {
+    async fn building(
+        &mut self,
+        root: &Path,
+        project: &Project,
+        postings: &BTreeMap<String, Posting>,
+    ) -> Result<Option<Building>, ConfigError> {
+        let switch =
+            |field: fn(&Grant) -> Option<bool>, default| self.granted(root, field).unwrap_or(default);
+        if !switch(|grant| grant.builder, false) {
             return Ok(None);
         }
-        let missing = "the sandbox needs bubblewrap, on Linux; install it, or set `sandbox = false` for this project in your own config";
-        let bubblewrap = (self.granted(root, |grant| grant.sandbox) != Some(false))
-            .then(|| self.host.find_program("bwrap").ok_or_else(|| ConfigError::Invalid(missing.into())))
-            .transpose()?;
+        let (lands, pushes) = (switch(|grant| grant.land, false), switch(|grant| grant.push, false));
+        let cli_sandbox = switch(|grant| grant.cli_sandbox, true);
         let readable = self.granted(root, |grant| grant.readable.clone()).unwrap_or_default();
         let readable = readable.iter().map(|path| root.join(self.host.at_home(path))).collect();
+        let bounds =
+            Bounds::new(switch(|grant| grant.network, false), &self.host.variables_for_programs(), readable);
+        let sandbox = if switch(|grant| grant.sandbox, true) {
+            self.our_sandbox(bounds).await?
+        } else {
+            Sandbox { keeper: None, bounds }
+        };
+        let builders =
+            project.roles.iter().filter(|role| role.builds).filter_map(|role| postings.get(&role.name));
+        let mut shells = BTreeMap::new();
+        for backend in builders.map(|posting| &posting.seat.backend).collect::<BTreeSet<_>>() {
+            shells.insert(backend.clone(), self.shell(backend, &sandbox, cli_sandbox).await?);
+        }
         Ok(Some(Building {
-            sandbox: Sandbox::new(
-                bubblewrap,
-                is_on(|grant| grant.network),
-                &self.host.variables_for_programs(),
-                readable,
-            ),
+            sandbox,
+            shells,
             check: self.granted(root, |grant| grant.check.clone()).or(project.check.clone()),
-            lands: is_on(|grant| grant.land),
-            pushes: is_on(|grant| grant.push),
+            lands,
+            pushes,
         }))
     }
 }

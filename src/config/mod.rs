@@ -10,6 +10,7 @@ mod choices;
 mod connectors;
 mod constraints;
 mod crew;
+mod crew_sandboxes;
 mod crew_seats;
 mod environment;
 mod error;

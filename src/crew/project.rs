@@ -38,7 +38,7 @@ pub(crate) struct RoleSpec {
     pub(super) description: String,
     pub(super) is_lead: bool,
     /// It asks for the `builder` policy, which only the user's own settings can grant.
-    pub(super) builds: bool,
+    pub(crate) builds: bool,
     pub(super) patterns: Vec<String>,
     pub(super) scope: Scope,
     pub(super) interval: SignedDuration,

@@ -25,7 +25,7 @@ use crate::review::Shape;
 use crate::run::{CallEvent, OutputRoom, Seat, Skip, SkipReason};
 use crate::store::Journal;
 use crate::text::listed;
-use crate::tools::{Repo, Toolbox, Workbench};
+use crate::tools::{Repo, Shell, Toolbox, Workbench};
 
 pub(super) const OVERDUE: &str = "It did not end within an hour.";
 const STOPPED: &str = "It was stopped.";
@@ -118,8 +118,8 @@ impl Shift {
         if let (Purpose::Build, Some(task), Some(building)) =
             (self.open.purpose, self.task(), &works.terms.building)
         {
-            let bench =
-                Workbench::open(&worktree.path, role.scope.with(&task.conflicts), building.sandbox.clone());
+            let shell = building.shells.get(&self.seat.backend).cloned().unwrap_or(Shell::None);
+            let bench = Workbench::open(&worktree.path, role.scope.with(&task.conflicts), shell);
             tools = tools.with_workbench(bench.map_err(cannot)?);
         }
         let context =

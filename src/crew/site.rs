@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
-use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::booking::Booking;
 use super::branches::Branches;
-use super::files::{Chore, Files, PROJECT, unusable};
+use super::files::{Chore, Files, PROJECT};
 use super::mail::{self, MAX_MESSAGE_BYTES};
-use super::{Flags, Home, Message, Project, Result, Speaker, Staffing, Terms, refuse};
+use super::{Flags, Home, Message, Project, Result, Speaker, Staffing, Terms};
 
 /// A file is left alone until it is this old, in case it is still being written.
 pub(super) const SETTLING: SignedDuration = SignedDuration::from_millis(50);
@@ -78,14 +77,6 @@ impl Site {
         let folder = home.worktrees(&self.project.name);
         let branches = Branches::open(&home.git, root, folder, self.project.branch.as_deref()).await?;
         let terms = staffing.terms(root, flags, &self.project).await?;
-        if let Some(building) = &terms.building {
-            let empty = tempfile::tempdir().map_err(|cause| unusable(&std::env::temp_dir(), &cause))?;
-            if let Err(cause) = building.sandbox.run(empty.path(), "true", Duration::from_secs(30)).await {
-                return refuse(format!(
-                    "the sandbox cannot start ({cause}); allow user namespaces, or set `sandbox = false` for this project"
-                ));
-            }
-        }
         let works =
             Works { files: Rc::clone(&self.files), project: Rc::clone(&self.project), terms, branches };
         Ok(Rc::clone(self.works.insert(works.into())))

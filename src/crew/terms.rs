@@ -14,7 +14,7 @@ use super::{Project, Result};
 use crate::agent::Connection;
 use crate::budget::Usd;
 use crate::run::Seat;
-use crate::tools::Sandbox;
+use crate::tools::{Sandbox, Shell};
 
 pub(crate) trait Staffing {
     /// Unlike the rest of the terms, these need no backend.
@@ -109,7 +109,10 @@ impl Limits {
 }
 
 pub(crate) struct Building {
+    /// For the check.
     pub(crate) sandbox: Sandbox,
+    /// For the builders, by backend.
+    pub(crate) shells: BTreeMap<String, Shell>,
     pub(crate) check: Option<String>,
     /// Whether each merge also goes to the user's branch, and to `origin`.
     pub(crate) lands: bool,

@@ -5,6 +5,7 @@ use std::process::{ExitStatus, Stdio};
 
 #[cfg(unix)]
 use rustix::process::{Pid, Signal, kill_current_process_group, kill_process_group};
+use tempfile::TempDir;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use super::footprint::Owned;
@@ -91,6 +92,14 @@ impl Drop for Group {
 fn groups() -> std::sync::MutexGuard<'static, Vec<Pid>> {
     static GROUPS: std::sync::Mutex<Vec<Pid>> = std::sync::Mutex::new(Vec::new());
     GROUPS.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// A temporary folder for a child's files, which only this user can open.
+pub(crate) fn private_folder() -> io::Result<TempDir> {
+    let mut folder = tempfile::Builder::new();
+    #[cfg(unix)]
+    folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    folder.prefix("archmesh-").tempdir()
 }
 
 /// Stops this job until the shell continues it. The children have groups of their own, which Ctrl-Z

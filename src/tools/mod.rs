@@ -23,21 +23,21 @@ use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub(crate) use child::{Child, Pipes, suspend};
+pub(crate) use child::{Child, Pipes, private_folder, suspend};
 pub(crate) use connector::{Connector, ConnectorSpec, Transport};
 pub(crate) use footprint::{Footprint, Footprints, on_behalf_of};
 pub(crate) use network::{client_for, is_loopback, root_cause};
 pub(crate) use repo::Repo;
 pub(crate) use revision::Git;
-pub(crate) use sandbox::Sandbox;
+pub(crate) use sandbox::{Bounds, Keeper, Sandbox, git_link};
 pub(crate) use scope::Scope;
 pub(crate) use served::{ToolRequest, serve};
-pub(crate) use workbench::{LONGEST_RUN, Workbench};
+pub(crate) use workbench::{LONGEST_RUN, OwnShell, Shell, Workbench};
 
 use crate::text;
 
 /// The most that one tool call returns.
-const MAX_OUTPUT_BYTES: usize = 16_000;
+pub(crate) const MAX_OUTPUT_BYTES: usize = 16_000;
 
 /// A tool as a model is told of it.
 #[derive(Clone, Debug)]
@@ -53,6 +53,16 @@ pub(crate) struct ToolOutput {
     pub(crate) summary: String,
     pub(crate) text: String,
     pub(crate) is_error: bool,
+}
+
+impl ToolOutput {
+    pub(crate) fn new(name: &str, subject: &str, result: Result<String, String>) -> Self {
+        let summary = text::clip(&text::one_line(&format!("{name} {subject}")), 160).into_owned();
+        match result {
+            Ok(text) => Self { summary, text, is_error: false },
+            Err(text) => Self { summary: format!("{summary} (refused)"), text, is_error: true },
+        }
+    }
 }
 
 /// The tools of one call. What is not in the box cannot be run, whatever the model asks for.
@@ -122,18 +132,19 @@ impl Toolbox {
         file_tools.into_iter().filter(|_| self.repo.is_some()).chain(connected).chain(building).collect()
     }
 
+    pub(crate) fn own_shell(&self) -> Option<OwnShell> {
+        self.workbench.as_ref()?.own_shell()
+    }
+
     /// Never fails: a mistake goes back to the model as text.
     pub(crate) async fn run(&self, name: &str, arguments: &str) -> ToolOutput {
         let arguments = serde_json::from_str(arguments).unwrap_or(Value::Null);
         let subject = ["pattern", "path", "command"]
             .into_iter()
             .find_map(|key| arguments[key].as_str())
-            .unwrap_or_default();
-        let summary = text::clip(&text::one_line(&format!("{name} {subject}")), 160).into_owned();
-        match self.dispatch(name, arguments).await {
-            Ok(text) => ToolOutput { summary, text, is_error: false },
-            Err(text) => ToolOutput { summary: format!("{summary} (refused)"), text, is_error: true },
-        }
+            .unwrap_or_default()
+            .to_owned();
+        ToolOutput::new(name, &subject, self.dispatch(name, arguments).await)
     }
 
     async fn dispatch(&self, name: &str, arguments: Value) -> Result<String, String> {

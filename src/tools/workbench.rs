@@ -9,7 +9,7 @@ use cap_std::fs::Dir;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Sandbox, Scope, ToolSpec};
+use super::{Bounds, Sandbox, Scope, ToolSpec};
 
 /// How long one command may take.
 pub(crate) const LONGEST_RUN: Duration = Duration::from_secs(300);
@@ -18,7 +18,25 @@ pub(crate) struct Workbench {
     root: PathBuf,
     dir: Dir,
     scope: Scope,
-    sandbox: Sandbox,
+    shell: Shell,
+}
+
+/// How a builder runs commands.
+#[derive(Clone)]
+pub(crate) enum Shell {
+    /// Without a sandbox a shell could read the user's keys.
+    None,
+    /// With our `run` tool.
+    Run(Sandbox),
+    /// With its backend's own tool and sandbox.
+    Own(Bounds),
+}
+
+/// What a backend must confine its own shell to.
+#[derive(Clone, Debug)]
+pub(crate) struct OwnShell {
+    pub(crate) worktree: PathBuf,
+    pub(crate) bounds: Bounds,
 }
 
 #[derive(Deserialize)]
@@ -30,16 +48,20 @@ pub(super) enum BuildTool {
 }
 
 impl Workbench {
-    pub(crate) fn open(root: &Path, scope: Scope, sandbox: Sandbox) -> io::Result<Self> {
+    pub(crate) fn open(root: &Path, scope: Scope, shell: Shell) -> io::Result<Self> {
         Ok(Self {
             dir: Dir::open_ambient_dir(root, ambient_authority())?,
             root: root.to_owned(),
             scope,
-            sandbox,
+            shell,
         })
     }
 
-    /// Without a sandbox a shell could read the user's keys, so there is none.
+    pub(super) fn own_shell(&self) -> Option<OwnShell> {
+        let Shell::Own(bounds) = &self.shell else { return None };
+        Some(OwnShell { worktree: self.root.clone(), bounds: bounds.clone() })
+    }
+
     pub(super) fn specs(&self) -> Vec<ToolSpec> {
         let spec = |name: &str, description: &str, fields: &[&str]| {
             let properties: serde_json::Map<_, _> =
@@ -61,7 +83,8 @@ impl Workbench {
                 &["path", "old", "new"],
             ),
         ];
-        files.into_iter().chain(self.sandbox.is_confined().then(|| spec("run", run, &["command"]))).collect()
+        let run = matches!(self.shell, Shell::Run(_)).then(|| spec("run", run, &["command"]));
+        files.into_iter().chain(run).collect()
     }
 
     pub(super) async fn call(&self, tool: BuildTool) -> Result<String, String> {
@@ -80,7 +103,8 @@ impl Workbench {
                 Ok("Edited.".into())
             }
             BuildTool::Run { command } => {
-                Ok(self.sandbox.run(&self.root, &command, LONGEST_RUN).await.map_err(cannot)?.report)
+                let Shell::Run(sandbox) = &self.shell else { return Err("You have no such tool.".into()) };
+                Ok(sandbox.run(&self.root, &command, LONGEST_RUN).await.map_err(cannot)?.report)
             }
         }
     }

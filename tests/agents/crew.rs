@@ -4,42 +4,31 @@ use serde_json::json;
 
 use crate::peers::{self, Agent, for_each_agent};
 use crate::support::assert_has;
-use crate::support::crew::{self, Shop, TEAM, agreeable, asker, build, run, write};
+use crate::support::crew::{self, Shop, TEAM, agreeable, building, results, run, write};
 use crate::support::mock::{Mock, Reply};
 use crate::support::sandbox::KEY;
 
-#[test]
-fn claude_takes_a_decision_to_a_green_branch() {
-    let (mock, agent) = (Mock::start(Reply::answer), Agent::ClaudeKey);
-    crew::from_decision_to_code(&mock, agent.sandbox(&mock), &agent.in_every_seat());
+for_each_agent!(takes_a_decision_to_a_green_branch: claude ClaudeKey, codex CodexKey);
+fn takes_a_decision_to_a_green_branch(agent: Agent) {
+    let mock = Mock::start(Reply::answer);
+    let mut sandbox = agent.sandbox(&mock);
+    // For the review.
+    sandbox.set("ANTHROPIC_API_KEY", KEY);
+    crew::from_decision_to_code(&mock, sandbox, &agent.in_every_seat());
 }
 
 for_each_agent!(builds_within_its_scope_and_its_shell_sees_no_key);
 fn builds_within_its_scope_and_its_shell_sees_no_key(agent: Agent) {
-    let mock = Mock::start(|request| match asker(request) {
-        "core-dev" => build(
-            request,
-            &[
-                write("api/orders.txt", "second\n"),
-                write("web/page.txt", "stray\n"),
-                run("env; cat ~/.codex/auth.json"),
-            ],
-        ),
-        _ => agreeable(request),
-    });
+    let mock = Mock::start(agreeable);
+    let probe = run("env; cat ~/.codex/auth.json");
+    building(&mock, vec![write("api/orders.txt", "second\n"), write("web/page.txt", "stray\n"), probe]);
     let shop = Shop::with(agent.sandbox(&mock), TEAM);
     shop.crew(&format!("start {}", agent.in_every_seat()));
     shop.crew("send core-dev Go");
     shop.hears("T1 is merged");
 
     assert_eq!(shop.git("diff --name-only main archmesh/crew"), "api/orders.txt\n");
-    let seen = mock
-        .requests()
-        .into_iter()
-        .rfind(|request| asker(request) == "core-dev")
-        .unwrap()
-        .tool_results
-        .concat();
+    let seen = results(&mock).concat();
     ["outside your scope", "PATH=", "No such file"].into_iter().for_each(|text| assert_has(&seen, text));
     assert!([KEY, "sk-ant", "dummy"].iter().all(|key| !seen.contains(key)));
 }

@@ -16,4 +16,5 @@ mod crew;
 mod peers;
 mod policies;
 mod reviews;
+mod sandboxes;
 mod sdks;

@@ -1,24 +1,14 @@
 //! What a builder, its shell and the check can reach.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use crate::support::assert_has;
-use crate::support::crew::{Shop, TEAM, agreeable, answer, asker, build, run, write};
+use crate::support::crew::{
+    Shop, TEAM, agreeable, answer, asker, build_with_cargo, building, results, run, write,
+};
 use crate::support::mock::{Mock, Reply};
 use crate::support::sandbox::{ANTHROPIC, KEY, Sandbox};
 use crate::{start, team, team_of};
-
-fn results(mock: &Mock) -> Vec<String> {
-    mock.requests().into_iter().rfind(|request| asker(request) == "core-dev").unwrap().tool_results
-}
-
-fn building(mock: &Mock, calls: Vec<(&'static str, serde_json::Value)>) {
-    mock.rescript(
-        move |request| if asker(request) == "core-dev" { build(request, &calls) } else { agreeable(request) },
-    );
-}
 
 #[test]
 fn a_write_outside_the_scope_or_the_worktree_or_into_git_is_refused() {
@@ -165,34 +155,8 @@ fn a_review_gains_no_way_to_write() {
 
 #[test]
 fn a_cargo_project_with_a_dependency_is_checked_from_the_users_cache() {
-    let (mock, mut shop) =
-        team_of("check: cargo test\nroles:\n  core-dev: {scope: [src/], loop_interval: 0s}\n", agreeable);
-    let real_home = std::env::home_dir().unwrap();
-    for (variable, usual) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
-        shop.set(variable, std::env::var_os(variable).map_or(real_home.join(usual), Into::into).display());
-    }
-    let path =
-        format!("{}:{}", Path::new(env!("CARGO")).with_file_name("").display(), shop.variables["PATH"]);
-    shop.set("PATH", path);
-    // This crate has the same dependency, so the cache has it.
-    shop.write("Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'\n[dependencies]\nshlex = '2'\n");
-    shop.write("src/lib.rs", "");
-    shop.write(".gitignore", "target\n");
-    shop.commit_all();
-    building(
-        &mock,
-        vec![
-            write(
-                "src/lib.rs",
-                "#[test]\nfn splits() { assert_eq!(shlex::split(\"a b\").unwrap().len(), 2) }\n",
-            ),
-            run("cargo test"),
-        ],
-    );
-    start(&shop);
-    shop.crew("send core-dev Split");
-    shop.hears("T1 passed the check");
-    assert_has(&results(&mock)[1], "test splits ... ok");
+    let mock = Mock::start(agreeable);
+    build_with_cargo(&mock, Sandbox::new(&mock), ANTHROPIC);
 }
 
 #[test]

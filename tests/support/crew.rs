@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::ops::{Deref, DerefMut};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use super::eventually;
-use super::mock::{Reply, Request};
+use super::mock::{Mock, Reply, Request};
 use super::sandbox::{Ended, Sandbox};
 use super::terminal::signal;
 
@@ -232,20 +232,30 @@ pub(crate) fn mail(to: &str, kind: &str, priority: &str, subject: &str) -> Value
     json!({"to": to, "subject": subject, "body": "Please.", "type": kind, "priority": priority})
 }
 
+/// Calls these tools by the names that the backend has for them.
+pub(crate) fn call(request: &Request, calls: &[(&str, Value)]) -> Reply {
+    let named = |tool: &str| {
+        let is_it = |name: &&String| name.ends_with(tool) || (tool == "run" && *name == "Bash");
+        request.tools.iter().find(is_it).unwrap_or_else(|| panic!("no {tool} in {:?}", request.tools))
+    };
+    Reply::tools(calls.iter().map(|(tool, arguments)| (named(tool), arguments.clone())))
+}
+
+/// core-dev makes these calls, and the other roles agree.
+pub(crate) fn building(mock: &Mock, calls: Vec<(&'static str, Value)>) {
+    mock.rescript(
+        move |request| if asker(request) == "core-dev" { build(request, &calls) } else { agreeable(request) },
+    );
+}
+
+/// What core-dev's tools returned in its last loop.
+pub(crate) fn results(mock: &Mock) -> Vec<String> {
+    mock.requests().into_iter().rfind(|request| asker(request) == "core-dev").unwrap().tool_results
+}
+
 /// Makes these tool calls in the loop's first turn, and then says that the task is done.
 pub(crate) fn build(request: &Request, calls: &[(&str, Value)]) -> Reply {
-    let named = |tool: &str| {
-        request
-            .tools
-            .iter()
-            .find(|name| name.ends_with(tool))
-            .unwrap_or_else(|| panic!("no {tool} in {:?}", request.tools))
-    };
-    if request.tool_results.is_empty() {
-        Reply::tools(calls.iter().map(|(tool, arguments)| (named(tool), arguments.clone())))
-    } else {
-        answer(request, "done", json!({}))
-    }
+    if request.tool_results.is_empty() { call(request, calls) } else { answer(request, "done", json!({})) }
 }
 
 pub(crate) fn write(path: &str, content: &str) -> (&'static str, Value) {
@@ -282,10 +292,7 @@ fn story(request: &Request, both_have_begun: bool) -> Reply {
         }
         "reviewer" => answer(request, "approve", json!({})),
         // Neither ends before the other has begun.
-        _ if !both_have_begun => Reply::tools([(
-            request.tools.iter().find(|tool| tool.ends_with("run")).unwrap(),
-            run("sleep 1").1,
-        )]),
+        _ if !both_have_begun => call(request, &[run("sleep 1; echo waited")]),
         _ => {
             let own = if role == "core-dev" { "api/orders.txt" } else { "web/page.txt" };
             let calls = match () {
@@ -300,11 +307,7 @@ fn story(request: &Request, both_have_begun: bool) -> Reply {
                     write("notes.txt", &format!("{role}\n")),
                 ],
             };
-            let waits = request
-                .tool_results
-                .iter()
-                .take_while(|result| result.contains("Ended with") && !task.contains("conflict markers"))
-                .count();
+            let waits = request.tool_results.iter().take_while(|result| result.contains("waited")).count();
             let mut after_waiting = request.clone();
             after_waiting.tool_results.drain(..waits);
             build(&after_waiting, &calls)
@@ -314,7 +317,7 @@ fn story(request: &Request, both_have_begun: bool) -> Reply {
 
 /// A review's decision becomes two tasks, which two roles build at once. A failed check and a
 /// conflict come back and are resolved. The roles sit on `flags`.
-pub(crate) fn from_decision_to_code(mock: &super::mock::Mock, sandbox: Sandbox, flags: &str) -> Shop {
+pub(crate) fn from_decision_to_code(mock: &Mock, sandbox: Sandbox, flags: &str) -> Shop {
     let begun = std::sync::Mutex::new(std::collections::BTreeSet::new());
     mock.rescript(move |request| {
         let mut begun = begun.lock().unwrap();
@@ -349,4 +352,36 @@ pub(crate) fn from_decision_to_code(mock: &super::mock::Mock, sandbox: Sandbox, 
     }
     assert!(shop.files_with(super::sandbox::KEY).is_empty());
     shop
+}
+
+/// A builder on `flags` tests a Cargo project that has a dependency, and so does the check.
+pub(crate) fn build_with_cargo(mock: &Mock, sandbox: Sandbox, flags: &str) {
+    let mut shop =
+        Shop::with(sandbox, "check: cargo test\nroles:\n  core-dev: {scope: [src/], loop_interval: 0s}\n");
+    let real_home = std::env::home_dir().unwrap();
+    for (variable, usual) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
+        shop.set(variable, std::env::var_os(variable).map_or(real_home.join(usual), Into::into).display());
+    }
+    let path =
+        format!("{}:{}", Path::new(env!("CARGO")).with_file_name("").display(), shop.variables["PATH"]);
+    shop.set("PATH", path);
+    // This crate has the same dependency, so the cache has it.
+    shop.write("Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'\n[dependencies]\nshlex = '2'\n");
+    shop.write("src/lib.rs", "");
+    shop.write(".gitignore", "target\n");
+    shop.commit_all();
+    building(
+        mock,
+        vec![
+            write(
+                "src/lib.rs",
+                "#[test]\nfn splits() { assert_eq!(shlex::split(\"a b\").unwrap().len(), 2) }\n",
+            ),
+            run("cargo test"),
+        ],
+    );
+    shop.crew(&format!("start {flags}"));
+    shop.crew("send core-dev Split");
+    shop.hears("T1 passed the check");
+    super::assert_has(&results(mock)[1], "test splits ... ok");
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::AgentCli;
+use super::claude_shell::{self, ClaudeShell, Hooked};
 use super::process::{self, Broken, Launch};
 use super::session::{SERVER, Session, final_answer};
 use crate::backend::http::{ANSWER_TOOL, Overheard};
@@ -11,12 +12,11 @@ use crate::tools::LONGEST_RUN;
 
 /// `--allowedTools` restricts nothing, and `--safe-mode` and `--bare` still obey a repository's
 /// settings. These hold.
-const CONFINED: [&str; 6] = [
+const CONFINED: [&str; 5] = [
     "--restricted",
     "--strict-mcp-config",
     "--disable-slash-commands",
     "--no-session-persistence",
-    "--tools=",
     "--permission-mode=dontAsk",
 ];
 
@@ -33,15 +33,16 @@ const SWITCHES: [(&str, &str); 8] = [
     ("API_TIMEOUT_MS", "3600000"),
 ];
 
-fn launch(cli: &AgentCli) -> Result<Launch, Broken> {
+fn launch(cli: &AgentCli, own_tools: &str) -> Result<Launch, Broken> {
     let mut launch = Launch::of(cli)?;
     launch.command.args(["-p", "--output-format=stream-json", "--verbose"]).args(CONFINED).envs(SWITCHES);
+    launch.command.arg(format!("--tools={own_tools}"));
     Ok(launch)
 }
 
 pub(super) async fn survey(cli: &AgentCli) -> Result<Catalogue, Unavailable> {
     let mut flags = CONFINED.map(|flag| flag.split('=').next().unwrap_or(flag)).to_vec();
-    flags.extend(["--json-schema", "--effort", "--include-partial-messages", "--max-budget-usd"]);
+    flags.extend(["--tools", "--json-schema", "--effort", "--include-partial-messages", "--max-budget-usd"]);
     process::require_flags(cli, &["--help"], &flags).await?;
     if cli.upstream.is_none() {
         let (status, _) = process::output(cli, &["auth", "status"]).await?;
@@ -49,7 +50,7 @@ pub(super) async fn survey(cli: &AgentCli) -> Result<Catalogue, Unavailable> {
             return Err(cli.program.logged_out());
         }
     }
-    let mut launch = launch(cli)?;
+    let mut launch = launch(cli, "")?;
     launch.command.arg("--input-format=stream-json");
     let mut process = launch.start()?;
     let greeting =
@@ -75,9 +76,12 @@ pub(super) async fn survey(cli: &AgentCli) -> Result<Catalogue, Unavailable> {
     Ok(Catalogue { models, complete: false })
 }
 
-fn prepare(session: &Session<'_>) -> Result<Launch, Broken> {
-    let (request, mut launch) = (session.request, launch(session.cli)?);
-    let system = launch.file("system.md", request.system_prompt(true))?;
+fn prepare<'a>(session: &Session<'a>) -> Result<(Launch, Option<ClaudeShell<'a>>), Broken> {
+    let request = session.request;
+    let leave = request.own_shell.as_ref().filter(|_| request.tools_open);
+    let mut launch = launch(session.cli, leave.map_or("", |_| claude_shell::TOOL))?;
+    let system = request.system_prompt(true) + &leave.map(claude_shell::system_prompt).unwrap_or_default();
+    let system = launch.file("system.md", system)?;
     launch.command.arg("--include-partial-messages").arg("--system-prompt-file").arg(system);
     launch.command.args([
         format!("--model={}", request.model),
@@ -104,21 +108,35 @@ fn prepare(session: &Session<'_>) -> Result<Launch, Broken> {
     } else if !request.price.is_free() {
         launch.command.arg(format!("--max-budget-usd={}", session.meter.available().to_f64()));
     }
-    Ok(launch)
+    let shell = leave.map(|leave| ClaudeShell::lend(leave, &mut launch)).transpose()?;
+    Ok((launch, shell))
 }
 
 pub(super) async fn drive(session: &Session<'_>) -> Result<Reply, Failure> {
-    let mut process = prepare(session)?.start()?;
+    let (launch, shell) = prepare(session)?;
+    let mut process = launch.start()?;
     if !session.is_metered() {
         session.tab().await.hold().await?;
     }
-    process.write_last(&session.request.as_one_message()).await;
-    let mut reply = Overheard::new(session.meter);
+    match (&shell, session.request.as_one_message()) {
+        (Some(_), prompt) => process.write(&ClaudeShell::opening(&prompt)).await,
+        (None, prompt) => process.write_last(&prompt).await,
+    }
+    let (mut reply, mut held_back) = (Overheard::new(session.meter), Vec::new());
     loop {
+        if !session.is_unpriced() {
+            for answer in held_back.drain(..) {
+                process.write(&format!("{answer}\n")).await;
+            }
+        }
         let event = process.event().await?;
         session.touch();
         match event["type"].as_str().unwrap_or_default() {
-            "system" if event["subtype"] == "init" => refuse_own_tools(&event)?,
+            "system" if event["subtype"] == "init" => refuse_own_tools(&event, shell.is_some())?,
+            "control_request" if let Some(shell) = &shell => match shell.hook(session, &event).await? {
+                Hooked::Starting(answer) => process.write(&format!("{answer}\n")).await,
+                Hooked::Ended(answer) => held_back.push(answer),
+            },
             "stream_event" if !session.is_metered() => {
                 if event["event"]["type"] == "message_start" {
                     session.reply_begins();
@@ -143,9 +161,14 @@ pub(super) async fn drive(session: &Session<'_>) -> Result<Reply, Failure> {
 }
 
 /// An administrator's settings, or a later version, could bring a tool back.
-fn refuse_own_tools(init: &Value) -> Result<(), Failure> {
+fn refuse_own_tools(init: &Value, has_shell: bool) -> Result<(), Failure> {
     let mut tools = init["tools"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    match tools.find(|tool| *tool != ANSWER_TOOL && !tool.starts_with(&format!("mcp__{SERVER}__"))) {
+    let is_allowed = |tool: &str| {
+        tool == ANSWER_TOOL
+            || tool.starts_with(&format!("mcp__{SERVER}__"))
+            || (has_shell && tool == claude_shell::TOOL)
+    };
+    match tools.find(|tool| !is_allowed(tool)) {
         Some(tool) => Err(Recovery::GiveUp.after(format!(
             "claude offered its own tool {tool}, which no policy allows. Use another backend."
         ))),

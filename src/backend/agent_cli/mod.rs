@@ -2,9 +2,11 @@
 //!
 //! All four are held the same way: one process for a call, in an empty folder, with our system
 //! prompt and none of its own tools. What a role may use reaches it over MCP from us, so the
-//! repository's hooks and settings never load, and our rules on secrets apply.
+//! repository's hooks and settings never load, and our rules on secrets apply. The one exception
+//! is a crew's builder on claude, which keeps its shell.
 
 mod claude;
+mod claude_shell;
 mod codex;
 mod copilot;
 mod loopback;
@@ -141,7 +143,9 @@ impl Backend for AgentCli {
         let tool_bytes: usize =
             tools.map(|tool| tool.description.len() + tool.parameters.to_string().len()).sum();
         let bytes = request.system_prompt(false).len() + request.as_one_message().len() + tool_bytes;
-        Box::pin(async move { Ok(Some(bytes as u64 / BYTES_PER_TOKEN + OVERHEAD_TOKENS)) })
+        let shell =
+            request.own_shell.as_ref().filter(|_| request.tools_open).map_or(0, |_| claude_shell::TOKENS);
+        Box::pin(async move { Ok(Some(bytes as u64 / BYTES_PER_TOKEN + OVERHEAD_TOKENS + shell)) })
     }
 
     fn send<'a>(

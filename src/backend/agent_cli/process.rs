@@ -14,7 +14,7 @@ use tokio::task::JoinHandle;
 use super::AgentCli;
 use crate::backend::{Failure, Recovery, Unavailable};
 use crate::text;
-use crate::tools::{Child, Pipes};
+use crate::tools::{Child, Pipes, private_folder};
 
 /// A CLI that could not be run, or that ended before its answer. Worded to follow its name.
 #[derive(Debug)]
@@ -47,10 +47,7 @@ pub(super) struct Launch {
 
 impl Launch {
     pub(super) fn of(cli: &AgentCli) -> Result<Self, Broken> {
-        let mut private = tempfile::Builder::new();
-        #[cfg(unix)]
-        private.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = private.prefix("archmesh-").tempdir()?;
+        let folder = private_folder()?;
         let empty = folder.path().join("empty");
         std::fs::create_dir(&empty)?;
         let mut command = Command::new(&cli.path);
@@ -64,6 +61,12 @@ impl Launch {
 
     pub(super) fn working_dir(&self) -> PathBuf {
         self.folder.path().join("empty")
+    }
+
+    pub(super) fn folder(&self, name: &str) -> Result<PathBuf, Broken> {
+        let path = self.folder.path().join(name);
+        std::fs::create_dir(&path)?;
+        Ok(path)
     }
 
     pub(super) fn file(&self, name: impl AsRef<Path>, content: impl ToString) -> Result<PathBuf, Broken> {

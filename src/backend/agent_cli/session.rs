@@ -96,6 +96,10 @@ impl<'a> Session<'a> {
         self.unpriced.send_replace(true);
     }
 
+    pub(super) fn is_unpriced(&self) -> bool {
+        *self.unpriced.borrow()
+    }
+
     /// Settles a reply that called tools, and lets the CLI go on if the money allows.
     pub(super) async fn next_turn(&self, charge: Charge) -> Result<(), Failure> {
         let mut tab = self.tab().await;

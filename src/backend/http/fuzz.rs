@@ -39,6 +39,9 @@ impl Meter for Unmetered {
     fn use_tool(&self, _: ToolCall) -> BoxFuture<'_, ToolOutput> {
         unreachable!()
     }
+    fn tool_was_used(&self, _: ToolCall, _: ToolOutput) {
+        unreachable!()
+    }
 }
 
 fn decode(wire: &dyn Wire, events: &Value) -> (String, usize, Charge) {

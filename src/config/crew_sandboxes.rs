@@ -1,0 +1,63 @@
+//! The sandbox that runs a crew's check, and the one that each builder's commands run in.
+
+use super::agent_clis::CliDefinition;
+use super::backends::Reach;
+use super::{ConfigError, Settings};
+use crate::backend::Program;
+use crate::text;
+use crate::tools::{Bounds, Keeper, Sandbox, Shell};
+
+const WITHOUT: &str = "or set `sandbox = false` for this project in your own config";
+
+impl Settings {
+    pub(super) async fn our_sandbox(&self, bounds: Bounds) -> Result<Sandbox, ConfigError> {
+        let bubblewrap = self.host.find_program("bwrap").ok_or_else(|| {
+            ConfigError::Invalid(format!("the sandbox needs bubblewrap, on Linux; install it, {WITHOUT}"))
+        })?;
+        let sandbox = Sandbox { keeper: Some(Keeper::Bubblewrap(bubblewrap)), bounds };
+        sandbox.try_out().await.map_err(|cause| {
+            ConfigError::Invalid(format!(
+                "the sandbox cannot start ({cause}); allow user namespaces, {WITHOUT}"
+            ))
+        })?;
+        Ok(sandbox)
+    }
+
+    /// Where a CLI's own sandbox cannot be used, `ours` keeps the same bounds.
+    pub(super) async fn shell(
+        &mut self,
+        backend: &str,
+        ours: &Sandbox,
+        cli_sandbox: bool,
+    ) -> Result<Shell, ConfigError> {
+        if ours.keeper.is_none() {
+            return Ok(Shell::None);
+        }
+        let own = match self.backend(backend)?.reach {
+            Reach::Cli(cli) if cli_sandbox => self.own_shell(cli, ours.bounds.clone()).await,
+            _ => Ok(None),
+        };
+        let own = own.unwrap_or_else(|reason| {
+            self.warnings.push(format!("Builders on {backend} use our sandbox, since its own {reason}."));
+            None
+        });
+        Ok(own.unwrap_or_else(|| Shell::Run(ours.clone())))
+    }
+
+    /// `None` for a CLI that has no sandbox.
+    async fn own_shell(&self, cli: CliDefinition, bounds: Bounds) -> Result<Option<Shell>, String> {
+        match (cli.program, cli.path) {
+            (Program::Claude, _) if bounds.has_network => Err("cannot open the whole network".into()),
+            (Program::Claude, _) if self.host.find_program("socat").is_none() => {
+                Err("needs socat, which is not installed".into())
+            }
+            (Program::Claude, _) => Ok(Some(Shell::Own(bounds))),
+            (Program::Codex, Some(codex)) => {
+                let sandbox = Sandbox { keeper: Some(Keeper::Codex(codex)), bounds };
+                let cannot = |cause| format!("cannot start ({})", text::clip(&format!("{cause}"), 200));
+                sandbox.try_out().await.map_err(cannot).map(|()| Some(Shell::Run(sandbox)))
+            }
+            _ => Ok(None),
+        }
+    }
+}
