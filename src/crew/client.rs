@@ -194,6 +194,7 @@ impl Client {
         else {
             return Err(CrewError::NotRunning);
         };
+        let agent_cli = program.as_deref().and_then(Path::file_name).map(|name| name.display().to_string());
         let program = program
             .unwrap_or_else(|| PathBuf::from(self.variables.get("SHELL").map_or("/bin/sh", String::as_str)));
         tell(&format!(
@@ -209,6 +210,13 @@ impl Client {
             .status()
             .await;
         let handed_back = self.ask(Request::HandBack { role }).await;
-        ended.map_err(|cause| unusable(&program, &cause)).and(handed_back)
+        let (status, handed_back) = (ended.map_err(|cause| unusable(&program, &cause))?, handed_back?);
+        // A shell's status is only that of its last command.
+        match agent_cli.filter(|_| !status.success()) {
+            Some(name) => Err(CrewError::Failed(format!(
+                "{name} failed, and printed why in the terminal. {handed_back}"
+            ))),
+            None => Ok(handed_back),
+        }
     }
 }

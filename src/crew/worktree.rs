@@ -10,7 +10,7 @@ use super::files::unusable;
 use super::git::Errand;
 use super::{Result, Task};
 use crate::text;
-use crate::tools::Scope;
+use crate::tools::{AGENT_SETTINGS, Scope};
 
 pub(super) struct Worktree<'a> {
     branches: &'a Branches,
@@ -148,6 +148,12 @@ impl<'a> Worktree<'a> {
     pub(super) async fn reset(&self, commit: &str) -> Result<()> {
         self.git(&["reset", "--quiet", "--hard", commit]).run().await?;
         self.git(&["clean", "--quiet", "-ffd"]).run().await.map(drop)
+    }
+
+    /// No commit undoes those that git ignores.
+    pub(super) async fn remove_planted_settings(&self) -> Result<()> {
+        let folders = AGENT_SETTINGS.into_iter().filter_map(|setting| setting.split('/').next());
+        folders.fold(self.git(&["clean", "--quiet", "-ffdx", "--"]), Errand::arg).run().await.map(drop)
     }
 
     /// Its branch stays.

@@ -30,7 +30,7 @@ pub(crate) use network::{client_for, is_loopback, root_cause};
 pub(crate) use repo::Repo;
 pub(crate) use revision::Git;
 pub(crate) use sandbox::{Bounds, Keeper, Sandbox, git_link};
-pub(crate) use scope::Scope;
+pub(crate) use scope::{AGENT_SETTINGS, Scope};
 pub(crate) use served::{ToolRequest, serve};
 pub(crate) use workbench::{LONGEST_RUN, OwnShell, Shell, Workbench};
 

@@ -6,6 +6,21 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::secrets;
 
+/// An agent CLI runs what these name, outside any sandbox, as soon as the user opens it here.
+pub(crate) const AGENT_SETTINGS: [&str; 11] = [
+    ".agents",
+    ".claude",
+    ".codex",
+    ".github/copilot",
+    ".github/hooks",
+    ".github/lsp.json",
+    ".github/mcp.json",
+    ".mcp.json",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+];
+
 #[derive(Clone, Debug)]
 pub(crate) struct Scope {
     patterns: Gitignore,
@@ -30,7 +45,7 @@ impl Scope {
         Self { also: files.to_vec(), ..self.clone() }
     }
 
-    /// No scope reaches out of the repository, or into git's files, the crew's own or a secret.
+    /// No scope reaches out of the repository, or into git's files, the crew's, an agent CLI's or a secret.
     pub(crate) fn allows(&self, file: &Path) -> bool {
         let is_ordinary = |part| match part {
             Component::Normal(name) => {
@@ -38,7 +53,10 @@ impl Scope {
             }
             _ => false,
         };
+        // A link in place of their folder would supply them too.
+        let is_setting = |setting: &&str| file.starts_with(setting) || Path::new(setting).starts_with(file);
         file.components().all(is_ordinary)
+            && !AGENT_SETTINGS.iter().any(is_setting)
             && (self.also.iter().any(|open| file == Path::new(open))
                 || self.patterns.matched_path_or_any_parents(file, false).is_ignore())
     }
@@ -72,6 +90,10 @@ mod tests {
             ["../a", "/etc/a", "a/../../b", ".git", "a/.GIT/config", ".evomesh/project.yaml", ".env", ""]
         {
             assert!(!allows(&["*.rs", ".evomesh/", "a/**"], file), "{file}");
+        }
+        assert!(allows(&["."], ".github/workflows/ci.yml"));
+        for file in [".claude/settings.json", ".mcp.json", ".github/hooks/a.json", ".github"] {
+            assert!(!allows(&["."], file), "{file}");
         }
     }
 }

@@ -18,3 +18,4 @@ mod policies;
 mod reviews;
 mod sandboxes;
 mod sdks;
+mod take_over;

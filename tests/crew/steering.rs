@@ -121,4 +121,22 @@ fn a_take_over_opens_the_roles_own_cli_with_its_account() {
     assert_has(&shop.crew("start --backend claude --model claude-sonnet-5-6"), "Its caps are soft");
     assert_has(&shop.crew("take-over frontend"), "home/.claude2\narchmesh/t1-changes-by-the-user\n");
     shop.hears("T1 needed no change");
+
+    shop.write(&stand_in, "#!/bin/sh\nexit 1\n");
+    assert_has(&shop.run("crew take-over frontend").exits(1).stderr, "claude failed, and printed why");
+    shop.hears("T2 needed no change");
+}
+
+#[test]
+fn a_take_over_that_was_cut_off_keeps_the_users_edits() {
+    let (_mock, mut shop) = team(agreeable);
+    let shell = shop.root().join("shell");
+    shop.write(&shell, "#!/bin/sh\n[ -e web/mine.txt ] || { echo mine > web/mine.txt; kill -9 $PPID; }\n");
+    std::fs::set_permissions(&shell, PermissionsExt::from_mode(0o755)).unwrap();
+    shop.set("SHELL", shell.display());
+    start(&shop);
+    assert_eq!(shop.run("crew take-over core-dev").code, None);
+    shop.crew("take-over core-dev");
+    shop.hears("T1 is merged");
+    assert_eq!(shop.merged("web/mine.txt"), "mine\n");
 }

@@ -24,6 +24,7 @@ impl Supervisor<'_> {
         };
         self.halt(|job| *job == Job::Loop(id.clone())).await?;
         self.settle(&id.project).await?;
+        let was_taken_over = self.journal.read(|books| books.health(id).taken_over.is_some());
         let task = book(&self.journal, |booking| {
             let own = booking
                 .books
@@ -43,7 +44,11 @@ impl Supervisor<'_> {
         })?;
         let worktree = Worktree::of(&works.branches, &task);
         worktree.make().await?;
-        shipping::commit_within_scope(&self.journal, role, &worktree, &task).await?;
+        // After a take-over that was never handed back, what is there is the user's.
+        if !was_taken_over {
+            shipping::commit_within_scope(&self.journal, role, &worktree, &task).await?;
+        }
+        worktree.remove_planted_settings().await?;
         let account = works.terms.postings.get(&id.role).and_then(|posting| posting.accounts.first());
         let (program, variables) = account.and_then(|account| account.console.clone()).unzip();
         Ok(Console {
