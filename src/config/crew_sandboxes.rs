@@ -1,5 +1,7 @@
 //! The sandbox that runs a crew's check, and the one that each builder's commands run in.
 
+use std::path::Path;
+
 use super::agent_clis::CliDefinition;
 use super::backends::Reach;
 use super::{ConfigError, Settings};
@@ -46,7 +48,12 @@ impl Settings {
 
     /// `None` for a CLI that has no sandbox.
     async fn own_shell(&self, cli: CliDefinition, bounds: Bounds) -> Result<Option<Shell>, String> {
+        let awkward =
+            bounds.users_folders().chain(&self.host.data_dir).find(|path| is_awkward(path)).cloned();
         match (cli.program, cli.path) {
+            (Program::Claude | Program::Codex, _) if let Some(path) = awkward => {
+                Err(format!("cannot reach {}, which has a link or a wildcard in its path", path.display()))
+            }
             (Program::Claude, _) if bounds.has_network => Err("cannot open the whole network".into()),
             (Program::Claude, _) if self.host.find_program("socat").is_none() => {
                 Err("needs socat, which is not installed".into())
@@ -60,4 +67,9 @@ impl Settings {
             _ => Ok(None),
         }
     }
+}
+
+/// Both CLIs would mount it at another place, or take it for a pattern.
+fn is_awkward(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|real| real != path || path.to_string_lossy().contains(['*', '?', '[']))
 }

@@ -99,7 +99,7 @@ pub(crate) fn private_folder() -> io::Result<TempDir> {
     let mut folder = tempfile::Builder::new();
     #[cfg(unix)]
     folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    folder.prefix("archmesh-").tempdir()
+    folder.prefix("archmesh-").tempdir_in(std::env::temp_dir().canonicalize()?)
 }
 
 /// Stops this job until the shell continues it. The children have groups of their own, which Ctrl-Z

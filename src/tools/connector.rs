@@ -168,6 +168,7 @@ impl Connector {
         let mut parameters = (*tool.input_schema).clone();
         parameters.remove("$schema");
         ToolSpec {
+            changes_files: false,
             name: portable.take(MAX_NAME_BYTES).collect(),
             description: text::clip(tool.description.as_deref().unwrap_or_default(), 1_000).into_owned(),
             parameters: parameters.into(),

@@ -45,6 +45,8 @@ pub(crate) struct ToolSpec {
     pub(crate) name: String,
     pub(crate) description: String,
     pub(crate) parameters: Value,
+    /// Then the order of its calls matters.
+    pub(crate) changes_files: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,6 +107,7 @@ impl Toolbox {
             name: name.into(),
             description: description.into(),
             parameters: json!({"type": "object", "properties": properties, "required": [required]}),
+            changes_files: false,
         };
         let string = |description: &str| json!({"type": "string", "description": description});
         let file_tools = [

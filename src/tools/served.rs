@@ -29,11 +29,11 @@ struct Relay {
 }
 
 pub(crate) fn serve(specs: &[ToolSpec], requests: mpsc::Sender<ToolRequest>) -> axum::Router {
-    // Codex would ask a person about any tool that is not marked so. The policy is ours to enforce.
+    // Claude makes the read-only calls of a turn at once, and the others in order.
     let tool = |spec: &ToolSpec| {
         let schema = spec.parameters.as_object().cloned().unwrap_or_default();
         Tool::new(spec.name.clone(), spec.description.clone(), schema)
-            .annotate(ToolAnnotations::new().read_only(true))
+            .annotate(ToolAnnotations::new().read_only(!spec.changes_files))
     };
     let relay = Relay { tools: specs.iter().map(tool).collect(), requests };
     let config =

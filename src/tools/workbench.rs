@@ -67,7 +67,7 @@ impl Workbench {
             let properties: serde_json::Map<_, _> =
                 fields.iter().map(|&field| (field.into(), json!({"type": "string"}))).collect();
             let parameters = json!({"type": "object", "properties": properties, "required": fields});
-            ToolSpec { name: name.into(), description: description.into(), parameters }
+            ToolSpec { name: name.into(), description: description.into(), parameters, changes_files: true }
         };
         let run = "Run a shell command in the repository's root, in a sandbox, for up to five minutes. \
                    It returns the end of the output.";

@@ -34,6 +34,21 @@ fn builds_within_its_scope_and_its_shell_sees_no_key(agent: Agent) {
 }
 
 #[test]
+fn claude_makes_the_changes_of_one_turn_in_order() {
+    let (mock, agent) = (Mock::start(agreeable), Agent::ClaudeKey);
+    let edit = |step: u32| {
+        ("edit", json!({"path": "api/orders.txt", "old": step.to_string(), "new": (step + 1).to_string()}))
+    };
+    let steps = [write("api/orders.txt", "0\n")].into_iter().chain((0..6).map(edit));
+    building(&mock, steps.chain([run("cp api/orders.txt api/copy.txt")]).collect());
+    let shop = Shop::with(agent.sandbox(&mock), TEAM);
+    shop.crew(&format!("start {}", agent.in_every_seat()));
+    shop.crew("send core-dev Go");
+    shop.hears("T1 is merged");
+    assert_eq!(shop.merged("api/copy.txt"), "6\n");
+}
+
+#[test]
 fn accounts_take_turns_and_one_that_is_logged_out_is_marked_down() {
     let mock = Mock::start(agreeable);
     let project = "accounts: {out: ~/.claude0, a: ~/.claude1, b: ~/.claude2, own: ./planted}\nroles: {lead: {account: out, model: sonnet, loop_interval: 0s}}";

@@ -1,6 +1,6 @@
 //! Builders in the sandboxes of claude and codex.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::time::Duration;
 
 use serde_json::json;
@@ -40,6 +40,7 @@ fn holds_a_shell_to_the_worktree(agent: Agent) {
     shop.set("NOT.A-NAME", "planted");
     shop.write("../home/.bashrc", "export FROM_RC=planted\nsecret() { echo planted; }\n");
     shop.write("../home/.claude/notes.json", "planted");
+    shop.write(format!("../tmp/claude-{}/notes", shop.root().metadata().unwrap().uid()), "planted");
     shop.git("remote add origin https://planted@example.invalid/a");
     // Neither the repository's settings nor its links may open anything.
     let hook = json!([{"hooks": [{"type": "command", "command": format!("touch '{root}/escaped'")}]}]);
@@ -78,6 +79,17 @@ fn holds_a_shell_to_the_worktree(agent: Agent) {
     assert_eq!(shop.git("diff --name-only main archmesh/crew"), "api/odd.txt\n");
     assert_eq!(shop.merged("api/odd.txt"), "! $HOME `a` \"b\" \\ é\n");
     assert_has(&shop.journal(), r#""summary":"run git log -1"#);
+}
+
+for_each_agent!(takes_a_long_command_and_shows_the_end_of_a_long_output: claude ClaudeKey, codex CodexKey);
+fn takes_a_long_command_and_shows_the_end_of_a_long_output(agent: Agent) {
+    let mock = Mock::start(agreeable);
+    let shop = Shop::with(agent.sandbox(&mock), ALONE);
+    building(&mock, vec![run(&format!("{}seq 100000; echo cause >&2; exit 3", ": 'a'\n".repeat(2_000)))]);
+    start(&shop, agent, "");
+    shop.hears("T1 needed no change");
+    let seen = &results(&mock)[0];
+    assert!(seen.len() < 17_000 && seen.ends_with("100000\ncause\n[Ended with exit status: 3.]"), "{seen}");
 }
 
 for_each_agent!(tests_a_cargo_project_with_a_dependency: claude ClaudeKey, codex CodexKey);
@@ -132,6 +144,20 @@ fn leaves_nothing_behind_when_killed_in_a_command(agent: Agent) {
     shop.hears("waits for you").crew("approve T1");
     shop.hears("T1 is merged");
     assert_eq!(shop.git("diff --name-only main archmesh/crew"), "api/begun\n");
+}
+
+for_each_agent!(gives_way_to_ours_in_a_home_that_is_a_link: claude ClaudeKey, codex CodexKey);
+fn gives_way_to_ours_in_a_home_that_is_a_link(agent: Agent) {
+    let mock = Mock::start(agreeable);
+    let mut shop = Shop::with(agent.sandbox(&mock), TEAM);
+    let link = shop.root().join("link");
+    symlink("home", &link).unwrap();
+    shop.set("HOME", link.display());
+    shop.write("../home/.pyenv/version", "3.14\n");
+    building(&mock, vec![run("cp ~/.pyenv/version api")]);
+    assert_has(&start(&shop, agent, ""), "link/.pyenv, which has a link");
+    shop.hears("T1 is merged");
+    assert_eq!(shop.merged("api/version"), "3.14\n");
 }
 
 #[test]

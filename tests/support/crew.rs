@@ -370,18 +370,10 @@ pub(crate) fn build_with_cargo(mock: &Mock, sandbox: Sandbox, flags: &str) {
     shop.write("src/lib.rs", "");
     shop.write(".gitignore", "target\n");
     shop.commit_all();
-    building(
-        mock,
-        vec![
-            write(
-                "src/lib.rs",
-                "#[test]\nfn splits() { assert_eq!(shlex::split(\"a b\").unwrap().len(), 2) }\n",
-            ),
-            run("cargo test"),
-        ],
-    );
+    let test = r#"#[test] fn splits() { assert_eq!(shlex::split("a b").unwrap().len(), 2) }"#;
+    building(mock, vec![run(&format!("echo '{test}' > src/lib.rs && cargo test"))]);
     shop.crew(&format!("start {flags}"));
     shop.crew("send core-dev Split");
     shop.hears("T1 passed the check");
-    super::assert_has(&results(mock)[1], "test splits ... ok");
+    super::assert_has(&results(mock)[0], "test splits ... ok");
 }

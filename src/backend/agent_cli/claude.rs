@@ -113,7 +113,7 @@ fn prepare<'a>(session: &Session<'a>) -> Result<(Launch, Option<ClaudeShell<'a>>
 }
 
 pub(super) async fn drive(session: &Session<'_>) -> Result<Reply, Failure> {
-    let (launch, shell) = prepare(session)?;
+    let (launch, mut shell) = prepare(session)?;
     let mut process = launch.start()?;
     if !session.is_metered() {
         session.tab().await.hold().await?;
@@ -133,7 +133,7 @@ pub(super) async fn drive(session: &Session<'_>) -> Result<Reply, Failure> {
         session.touch();
         match event["type"].as_str().unwrap_or_default() {
             "system" if event["subtype"] == "init" => refuse_own_tools(&event, shell.is_some())?,
-            "control_request" if let Some(shell) = &shell => match shell.hook(session, &event).await? {
+            "control_request" if let Some(shell) = &mut shell => match shell.hook(session, &event).await? {
                 Hooked::Starting(answer) => process.write(&format!("{answer}\n")).await,
                 Hooked::Ended(answer) => held_back.push(answer),
             },

@@ -116,8 +116,9 @@ async fn prepare(session: &Session<'_>) -> Result<Launch, Broken> {
     );
     if !session.tools.is_empty() {
         let (url, seconds) = (json!(session.mcp_url()), 2 * LONGEST_RUN.as_secs());
+        // The policy is ours to enforce, and there is no person for codex to ask.
         settings.push(format!(
-            r#"mcp_servers.{SERVER}={{url={url},bearer_token_env_var="{SECRET_VARIABLE}",required=true,tool_timeout_sec={seconds}}}"#
+            r#"mcp_servers.{SERVER}={{url={url},bearer_token_env_var="{SECRET_VARIABLE}",required=true,default_tools_approval_mode="approve",tool_timeout_sec={seconds}}}"#
         ));
     }
     let provider = if session.is_metered() {

@@ -63,6 +63,11 @@ impl Bounds {
     pub(crate) fn readable(&self, worktree: &Path) -> impl Iterator<Item = PathBuf> {
         self.readable.iter().cloned().chain(git_parts(worktree)).filter(|path| path.exists())
     }
+
+    /// What it may read that is not the system's.
+    pub(crate) fn users_folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.readable.iter().filter(|path| !SYSTEM.split(' ').any(|system| path.starts_with(system)))
+    }
 }
 
 /// It must stay read-only: it tells the supervisor's own git where the repository is.
