@@ -1,3 +1,4 @@
+#!/bin/sh
 # Runs a builder's command inside claude's sandbox.
 # Arguments: a file that must be hidden, a file to make, the worktree, the most seconds, the most
 # bytes of output, and then the variables and the program.
