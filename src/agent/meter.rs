@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::{Connection, Job};
@@ -17,11 +17,13 @@ use crate::backend::{Charge, Failure, Meter, Receipt, Recovery, ToolCall};
 use crate::budget::{CallId, Reservation, Usage, Usd};
 use crate::run::{CallEvent, Channel, Fold, Hold, Seat, Skip};
 use crate::store::{Journal, StoreError};
-use crate::text::thousands;
+use crate::text::{self, thousands};
 use crate::tools::{ToolOutput, Toolbox};
 
 /// Streamed text is written in batches this far apart.
 const BATCH: Duration = Duration::from_millis(100);
+/// A tool is shown when it ends, so a command that takes this long is announced.
+const SLOW: Duration = Duration::from_secs(2);
 
 pub(super) struct CallMeter<'a, S> {
     journal: &'a Journal<S>,
@@ -32,6 +34,7 @@ pub(super) struct CallMeter<'a, S> {
     readings: Mutex<Vec<(ToolCall, ToolOutput)>>,
     unwritten: Mutex<Option<(Channel, String)>>,
     text_arrived: Notify,
+    running_command: watch::Sender<Option<String>>,
     /// Other calls are waiting for this one to fill the cache.
     followers: Option<CancellationToken>,
 }
@@ -54,6 +57,7 @@ impl<'a, S: Fold> CallMeter<'a, S> {
             readings: Mutex::default(),
             unwritten: Mutex::default(),
             text_arrived: Notify::new(),
+            running_command: watch::Sender::default(),
         }
     }
 
@@ -67,13 +71,19 @@ impl<'a, S: Fold> CallMeter<'a, S> {
     }
 
     pub(super) async fn run_tool(&self, ToolCall { name, arguments, .. }: &ToolCall) -> ToolOutput {
+        self.tools.command_of(name, arguments).iter().for_each(|command| self.command_began(command));
         let output = self.tools.run(name, arguments).await;
         self.record_use(&output);
         output
     }
 
     fn record_use(&self, ToolOutput { summary, text, .. }: &ToolOutput) {
+        self.running_command.send_replace(None);
         self.record(CallEvent::ToolUsed { call: self.call, summary: summary.clone(), output: text.clone() });
+    }
+
+    fn keep_reading(&self, call: ToolCall, output: ToolOutput) {
+        self.readings.lock().unwrap_or_else(PoisonError::into_inner).push((call, output));
     }
 
     /// What the backend has read in its own tool loop since this was last asked.
@@ -86,6 +96,20 @@ impl<'a, S: Fold> CallMeter<'a, S> {
             self.text_arrived.notified().await;
             self.flush();
             tokio::time::sleep(BATCH).await;
+        }
+    }
+
+    pub(super) async fn announce_slow_commands(&self) -> Infallible {
+        let mut running = self.running_command.subscribe();
+        loop {
+            let command = running.borrow_and_update().clone();
+            if let Some(command) = command {
+                if tokio::time::timeout(SLOW, running.changed()).await.is_ok() {
+                    continue;
+                }
+                self.note(format!("Waiting for {}", text::clip(&text::one_line(&command), 160)));
+            }
+            let _ = running.changed().await;
         }
     }
 
@@ -226,14 +250,18 @@ impl<S: Fold> Meter for CallMeter<'_, S> {
 
     fn use_tool(&self, call: ToolCall) -> BoxFuture<'_, ToolOutput> {
         Box::pin(async move {
-            let output = self.tools.run(&call.name, &call.arguments).await;
-            self.tool_was_used(call, output.clone());
+            let output = self.run_tool(&call).await;
+            self.keep_reading(call, output.clone());
             output
         })
     }
 
+    fn command_began(&self, command: &str) {
+        self.running_command.send_replace(Some(command.into()));
+    }
+
     fn tool_was_used(&self, call: ToolCall, output: ToolOutput) {
         self.record_use(&output);
-        self.readings.lock().unwrap_or_else(PoisonError::into_inner).push((call, output));
+        self.keep_reading(call, output);
     }
 }

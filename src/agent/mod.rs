@@ -105,6 +105,7 @@ pub(crate) async fn call<S: Fold>(
             Err(SkipReason::Failed.because(format!("archmesh-tui hit a bug in this call ({cause}). Please report it.")))
         }),
         never = meter.flush_as_text_arrives() => match never {},
+        never = meter.announce_slow_commands() => match never {},
     };
     meter.close(ending.err());
     journal.sync().await

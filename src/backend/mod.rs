@@ -76,6 +76,8 @@ pub(crate) trait Meter: Sync {
 
     /// The same, for a tool that the backend has run by itself.
     fn tool_was_used(&self, call: ToolCall, output: ToolOutput);
+
+    fn command_began(&self, command: &str);
 }
 
 #[derive(Clone, Debug)]

@@ -139,6 +139,12 @@ impl Toolbox {
         self.workbench.as_ref()?.own_shell()
     }
 
+    /// The shell command that this call would run, if any.
+    pub(crate) fn command_of(&self, name: &str, arguments: &str) -> Option<String> {
+        let arguments: Value = self.workbench.as_ref().and_then(|_| serde_json::from_str(arguments).ok())?;
+        arguments["command"].as_str().filter(|_| name == "run").map(str::to_owned)
+    }
+
     /// Never fails: a mistake goes back to the model as text.
     pub(crate) async fn run(&self, name: &str, arguments: &str) -> ToolOutput {
         let arguments = serde_json::from_str(arguments).unwrap_or(Value::Null);

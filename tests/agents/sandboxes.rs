@@ -136,6 +136,8 @@ fn leaves_nothing_behind_when_killed_in_a_command(agent: Agent) {
     start(&shop, agent, "");
     let begun = shop.home().join("worktrees/project/t1-go/api/begun");
     eventually(|| shop.crew("feed"), || begun.exists().then_some(()));
+    let is_announced = || shop.journal().contains("Waiting for touch api/begun").then_some(());
+    eventually(|| shop.journal(), is_announced);
     shop.kill(shop.supervisor().unwrap());
     eventually(|| "the command to end".into(), || (peers::processes_in(&shop) == 0).then_some(()));
 

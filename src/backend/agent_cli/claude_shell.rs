@@ -97,6 +97,7 @@ impl<'a> ClaudeShell<'a> {
         }
         let command = input["tool_input"]["command"].as_str().unwrap_or_default();
         let guarded = json!({"command": self.guarded(command).map_err(Broken::from)?});
+        session.meter.command_began(command);
         self.running.insert(id, command.into());
         let ruling = json!({"hookEventName": BEFORE, "permissionDecision": "allow", "updatedInput": guarded});
         Ok(Hooked::Starting(answer(json!({"hookSpecificOutput": ruling}))))

@@ -39,6 +39,9 @@ impl Meter for Unmetered {
     fn use_tool(&self, _: ToolCall) -> BoxFuture<'_, ToolOutput> {
         unreachable!()
     }
+    fn command_began(&self, _: &str) {
+        unreachable!()
+    }
     fn tool_was_used(&self, _: ToolCall, _: ToolOutput) {
         unreachable!()
     }
