@@ -56,7 +56,8 @@ impl Booking {
     pub(super) fn close_answered(&mut self, open: &Loop, answer: &Answer) {
         let now = self.now;
         self.put(Change::Closed(open.call));
-        self.post(Speaker::Role, &open.role, &answer.summary);
+        let summary = if answer.summary.trim().is_empty() { "gave no summary." } else { &answer.summary };
+        self.post(Speaker::Role, &open.role, summary);
         self.amend_health(&open.role, |health| {
             (health.failures, health.ended_at) = (0, Some(now));
             if open.purpose != Purpose::Audit {

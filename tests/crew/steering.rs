@@ -140,3 +140,11 @@ fn a_take_over_that_was_cut_off_keeps_the_users_edits() {
     shop.hears("T1 is merged");
     assert_eq!(shop.merged("web/mine.txt"), "mine\n");
 }
+
+#[test]
+fn a_loop_without_a_summary_still_shows_in_the_feed() {
+    let (_mock, shop) = team(|request| answer(request, "", json!({"summary": " "})));
+    start(&shop);
+    shop.crew("send lead Hello --note");
+    shop.hears("gave no summary.");
+}
