@@ -105,6 +105,10 @@ pub(crate) struct Request {
 }
 
 impl Request {
+    fn open_shell(&self) -> Option<&OwnShell> {
+        self.own_shell.as_ref().filter(|_| self.tools_open)
+    }
+
     /// The output that `money` buys after `input` tokens. While tools are open, enough for a final
     /// answer is kept back.
     pub(crate) fn affordable_output(&self, money: Usd, input: u64, cache_is_warm: bool) -> u64 {

@@ -50,9 +50,9 @@ fn holds_a_shell_to_the_worktree(agent: Agent) {
     symlink(shop.root().join("home/.claude/notes.json"), shop.path(".mcp.json")).unwrap();
     shop.commit_all();
     let probes = [
-        WHOSE.into(),
+        format!("{WHOSE}; ls /etc/profile.d || echo no profiles"),
         format!(
-            "env; cat /proc/[0-9]*/environ; cat .mcp.json; grep -rs -e 'plante[d]' -e 'dumm[y]' '{root}'"
+            "env; cat /proc/[0-9]*/environ; cat .mcp.json; grep -rs -e 'plante[d]' -e 'dumm[y]' '{root}' /tmp/claude"
         ),
         format!(
             "for file in .git '{root}/escaped' '{root}/project/.git/refs/escaped'; do echo x > \"$file\"; done"
@@ -74,6 +74,7 @@ fn holds_a_shell_to_the_worktree(agent: Agent) {
     assert!([KEY, "planted", "dummy"].iter().all(|key| !all.contains(key)), "{all}");
     let expected = [agent.backend(), "PATH=", ".git: Read-only", "no network", "By the user"];
     assert_eq!(seen.len(), expected.len());
+    assert_has(&all, "no profiles");
     expected.into_iter().for_each(|text| assert_has(&all, text));
     assert!(!shop.root().join("escaped").exists() && !shop.path(".git/refs/escaped").exists());
     assert_eq!(shop.git("diff --name-only main archmesh/crew"), "api/odd.txt\n");

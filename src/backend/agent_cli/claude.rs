@@ -78,7 +78,7 @@ pub(super) async fn survey(cli: &AgentCli) -> Result<Catalogue, Unavailable> {
 
 fn prepare<'a>(session: &Session<'a>) -> Result<(Launch, Option<ClaudeShell<'a>>), Broken> {
     let request = session.request;
-    let leave = request.own_shell.as_ref().filter(|_| request.tools_open);
+    let leave = request.open_shell();
     let mut launch = launch(session.cli, leave.map_or("", |_| claude_shell::TOOL))?;
     let system = request.system_prompt(true) + &leave.map(claude_shell::system_prompt).unwrap_or_default();
     let system = launch.file("system.md", system)?;

@@ -23,7 +23,7 @@ const PROMPT: &str = include_str!("../../../assets/prompts/own_shell.md");
 const GUARD: &str = include_str!("../../../assets/crew/guard.sh");
 const BEFORE: &str = "PreToolUse";
 const AFTER: [&str; 2] = ["PostToolUse", "PostToolUseFailure"];
-/// The sandbox opens this for writing unasked, and the user's other claudes share it.
+/// The sandbox opens this unasked, and the user's other claudes share it.
 const SHARED_FOLDER: &str = "/tmp/claude";
 
 pub(super) struct ClaudeShell<'a> {
@@ -161,7 +161,8 @@ fn settings(OwnShell { worktree, bounds }: &OwnShell, launch: &Launch, scripts: 
         // Only our hook lets a command run.
         "autoAllowBashIfSandboxed": false,
         "filesystem": {
-            "denyRead": ["/"],
+            // Naming the shared folder itself does not hide it.
+            "denyRead": ["/", format!("{SHARED_FOLDER}/*")],
             "allowRead": readable,
             "allowWrite": [shown(worktree)],
             "denyWrite": [shown(&git_link(worktree)), SHARED_FOLDER],

@@ -143,8 +143,7 @@ impl Backend for AgentCli {
         let tool_bytes: usize =
             tools.map(|tool| tool.description.len() + tool.parameters.to_string().len()).sum();
         let bytes = request.system_prompt(false).len() + request.as_one_message().len() + tool_bytes;
-        let shell =
-            request.own_shell.as_ref().filter(|_| request.tools_open).map_or(0, |_| claude_shell::TOKENS);
+        let shell = request.open_shell().map_or(0, |_| claude_shell::TOKENS);
         Box::pin(async move { Ok(Some(bytes as u64 / BYTES_PER_TOKEN + OVERHEAD_TOKENS + shell)) })
     }
 
