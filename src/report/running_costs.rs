@@ -62,9 +62,10 @@ fn summary(table: &CostTable<'_>) -> String {
     let (cost, subject) = if labour.is_zero() {
         (format!("An estimated {total} a month."), "That")
     } else if let [only] = table.lines.as_slice() {
-        // The item says whose time it is, which may not be the team's own.
-        let item = only.cost.item.trim_end_matches('.');
-        (format!("An estimated {total} a month, all of it labour ({item})."), "The infrastructure")
+        // The line says whose time it is, which may not be the team's own, and at what volume.
+        let [item, basis] = [&only.cost.item, &only.cost.basis].map(|text| text.trim_end_matches('.'));
+        let basis = if basis.is_empty() { String::new() } else { format!(" {basis}.") };
+        (format!("An estimated {total} a month of labour, for \"{item}\".{basis}"), "The infrastructure")
     } else {
         let parts = format!("{invoiced} of infrastructure and {labour} of labour");
         (format!("An estimated {total} a month: {parts}."), "The infrastructure")

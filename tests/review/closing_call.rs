@@ -104,7 +104,7 @@ fn options_that_nobody_proposed_are_listed_as_not_scored() {
 }
 
 #[test]
-fn the_adr_has_each_risk_once_and_only_the_major_ones_as_open() {
+fn the_adr_has_a_major_risk_once_and_leaves_a_minor_one_to_the_decision() {
     let risk =
         |text: &str, severity: &str| json!({"risk": text, "mitigation": "Watch it.", "severity": severity});
     let env = closed_with(move |answer| {
@@ -113,7 +113,22 @@ fn the_adr_has_each_risk_once_and_only_the_major_ones_as_open() {
     let record = env.run("export last --format adr --out -").exits(0).stdout;
     let (accepted, open) = record.split_once("**Still open**").unwrap();
     let counts = |text: &str| ["Disks fill.", "Logs grow."].map(|risk| text.matches(risk).count());
-    assert_eq!((counts(accepted), counts(open)), ([0, 1], [1, 0]));
+    assert_eq!((counts(accepted), counts(open)), ([0, 0], [1, 0]));
+    assert_has(&env.decision(), "Logs grow.");
+}
+
+#[test]
+fn the_adr_has_the_answers_only_if_it_has_no_steps() {
+    for steps in [vec![], vec!["Add the key."]] {
+        let has_steps = !steps.is_empty();
+        let env = closed_with(move |answer| {
+            answer["steps"] = json!(steps);
+            answer["answers"] = json!([{"question": "Which store?", "answer": "SQLite.", "number": 0}]);
+        });
+        let record = env.run("export last --format adr --out -").exits(0).stdout;
+        assert_eq!((record.contains("Add the key."), record.contains("SQLite.")), (has_steps, !has_steps));
+        assert_has(&env.decision(), "SQLite.");
+    }
 }
 
 #[test]

@@ -191,7 +191,7 @@ fn a_design_whose_only_cost_is_labour_says_what_the_work_is() {
     });
     assert_has(
         section(&env.decision(), "What it costs"),
-        "An estimated $23.50 a month, all of it labour (Each adopter moves files).",
+        r#"An estimated $23.50 a month of labour, for "Each adopter moves files". A guess."#,
     );
 }
 
