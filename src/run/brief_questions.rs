@@ -3,7 +3,7 @@
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::Brief;
-use crate::text::one_line;
+use crate::text::{one_line, with_plain_spaces};
 
 /// A decision that answered more would not fit its first page.
 const MAX_QUESTIONS: usize = 12;
@@ -14,7 +14,9 @@ impl Brief {
     pub(crate) fn questions(&self) -> Vec<String> {
         let (mut questions, mut text) = (Vec::new(), String::new());
         let (mut is_under_questions, mut depth) = (false, 0);
-        for event in Parser::new_ext(&self.text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS) {
+        for event in
+            Parser::new_ext(&with_plain_spaces(&self.text), Options::ENABLE_YAML_STYLE_METADATA_BLOCKS)
+        {
             match event {
                 Event::Start(Tag::Item) => {
                     depth += 1;
@@ -73,6 +75,7 @@ mod tests {
                      2. SQLite or\n   Postgres?\n   - Or files?\n3. None further.\n\n## Load\n\n- Ten?\n";
         assert_eq!(questions(brief), ["Keep `serve`? We have it.", "SQLite or Postgres? Or files?"]);
         assert_eq!(questions("Our questions:\n\n* One?\n\n* Two?\n"), ["One?", "Two?"]);
+        assert_eq!(questions("##\u{a0}Questions\n\n1.\u{a0}One?\n"), ["One?"]);
         assert!(questions("## Frequently asked questions\n\n- Why? Because.\n").is_empty());
     }
 }

@@ -22,6 +22,6 @@ pub(crate) use markdown::{escape_markdown, escape_markdown_keeping_commands, pla
 pub(crate) use patch::{ChangedFile, changed_files};
 pub(crate) use plain::{
     clean, clip, counted, decode, end_of, file_size, json_for_display, listed, one_line, rounded, slug,
-    thousands,
+    thousands, with_plain_spaces,
 };
 pub(crate) use yaml::{YamlError, parse_yaml};

@@ -17,9 +17,7 @@ fn unix_newlines(text: &str) -> String {
 ///
 /// Pass a whole text, never one chunk of a stream: a sequence may span chunks.
 pub(crate) fn clean(text: &str) -> String {
-    if text.bytes().all(|byte| byte == b'\n' || (b' '..=b'~').contains(&byte))
-        || !text.contains(is_unsafe_to_show)
-    {
+    if text.bytes().all(|byte| matches!(byte, b'\n' | b' '..=b'~')) || !text.contains(is_unsafe_to_show) {
         return text.to_owned();
     }
     let visible = anstream::adapter::strip_str(text).to_string();
@@ -49,6 +47,12 @@ pub(crate) fn json_for_display(json: &str) -> String {
 /// Like [`clean`], and replaces every run of white space, newlines included, with one space.
 pub(crate) fn one_line(text: &str) -> String {
     clean(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Like [`clean`], and makes no-break spaces ordinary. They look the same, but Markdown sees no heading or list
+/// item whose marker is followed by one.
+pub(crate) fn with_plain_spaces(text: &str) -> String {
+    clean(text).replace(['\u{a0}', '\u{202f}'], " ")
 }
 
 /// The last `max_bytes` of `text`, or a few less.

@@ -230,6 +230,8 @@ fn a_run_is_named_for_its_subject() {
         ("pep-9042.rst", "PEP: 9042\nTitle: An order queue\n\n\nAbstract\n========\n", "An order queue"),
         ("a.rst", ".. _queue:\n\n###########\nOrder queue\n###########\n\nText.\n", "Order queue"),
         ("0007.adoc", "// A note\n:toc:\n= Refund queue\n\n----\n# the pool\n----\n", "Refund queue"),
+        ("pasted.md", "#\u{a0}Order\u{a0}queue\n\nText.\n", "Order queue"),
+        ("piped.md", "\u{1b}[32m# Order queue\u{1b}[0m\n\nText.\n", "Order queue"),
         ("pool_size.adoc", "== Context\n\n----\n# the pool\n----\n", "Pool size"),
         ("adr013.md", "---\nid: x\ntitle: 'ADR013: Use fetch'\n---\n\n## Context\n", "Use fetch"),
         ("b.md", "# 38. Replace Mongo\n\n## Status\n", "Replace Mongo"),

@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use crate::config::{ConfigError, Settings};
 use crate::run::{Brief, Plan, stated_constraints};
-use crate::text::one_line;
+use crate::text::{one_line, with_plain_spaces};
 
 const MAX_BYTES: usize = 600;
 
@@ -58,7 +58,7 @@ pub(crate) fn suggested_constraints(plan: &Plan) -> Vec<String> {
     let mut section: Option<HeadingLevel> = None;
     let mut depth = 0;
     let options = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS | Options::ENABLE_TASKLISTS;
-    for event in Parser::new_ext(&plan.brief.text, options) {
+    for event in Parser::new_ext(&with_plain_spaces(&plan.brief.text), options) {
         match event {
             Event::Start(Tag::Heading { .. }) => words.clear(),
             Event::End(TagEnd::Heading(level)) => {

@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 use regex::Regex;
 
 use super::format::{DocumentFormat, pattern};
-use crate::text::{FrontMatter, one_line, parse_yaml};
+use crate::text::{FrontMatter, one_line, parse_yaml, with_plain_spaces};
 
 /// How far down the fields that open a proposal are looked for.
 const OPENING_LINES: usize = 30;
@@ -43,6 +43,7 @@ pub(crate) fn title_in(text: &str) -> Option<String> {
 
 /// `stated` is the title in the file's properties. It comes after the headings, since it is often a template's.
 pub(super) fn find(text: &str, format: DocumentFormat, stated: Option<&str>) -> Option<String> {
+    let text = &with_plain_spaces(text);
     let FrontMatter { yaml, body } = FrontMatter::split(text).unwrap_or(FrontMatter { yaml: "", body: text });
     let heading = || match format {
         DocumentFormat::ReStructuredText => underlined_heading(body),
