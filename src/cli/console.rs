@@ -54,12 +54,16 @@ pub(super) fn warn(warnings: &[String]) {
 pub(super) fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
     let widths: [usize; COLUMNS] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; COLUMNS]| {
-        let cells =
-            row.iter().zip(widths).map(|(cell, width)| format!("  {:width$}", cell.replace('\n', " ")));
-        format!("{}\n", cells.collect::<String>().trim_end())
-    };
-    rows.iter().map(line).collect()
+    let mut table = String::new();
+    for row in rows {
+        let start = table.len();
+        for (cell, width) in row.iter().zip(widths) {
+            table.extend(["  ", &cell.replace('\n', " "), &" ".repeat(width - cell.chars().count())]);
+        }
+        table.truncate(start + table[start..].trim_end().len());
+        table.push('\n');
+    }
+    table
 }
 
 /// Shows that `work` is going on, if it is slow and stderr is a terminal.

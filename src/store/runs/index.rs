@@ -108,16 +108,21 @@ impl RunIndex {
     }
 
     fn folders(&self, runs_dir: &Path) -> Vec<PathBuf> {
-        let nearby = runs_dir
-            .real_path()
-            .and_then(fs::read_dir)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        let mut folders: Vec<_> = nearby.chain(self.entries().into_iter().map(|entry| entry.path)).collect();
         // Comparing paths as text is many times faster than name by name.
-        folders.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        let sort = |folders: &mut Vec<PathBuf>| folders.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        let (mut folders, mut nearby) = (Vec::new(), Vec::new());
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                let entries = runs_dir.real_path().and_then(fs::read_dir).into_iter().flatten().flatten();
+                nearby.extend(entries.map(|entry| entry.path()));
+                sort(&mut nearby);
+            });
+            folders.extend(self.entries().into_iter().map(|entry| entry.path));
+            sort(&mut folders);
+        });
+        folders.append(&mut nearby);
+        // This only has to merge the two sorted lists.
+        sort(&mut folders);
         folders.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
         folders
     }
