@@ -9,8 +9,9 @@ use super::cockpit::Cockpit;
 use super::input::action::{Input, KeyContext};
 use super::widgets::Ui;
 
-/// The shortest time between two frames that updates cause. Input is drawn at once.
-pub(super) const FRAME_INTERVAL: Duration = Duration::from_millis(100);
+/// The shortest time between two frames that updates cause. Input is drawn at once. A fast stream
+/// reaches the log about this often, so more frames would show little more.
+pub(super) const FRAME_INTERVAL: Duration = Duration::from_millis(120);
 
 /// What the loop does after a screen has handled an input or an update.
 pub(super) enum NextStep<T> {
