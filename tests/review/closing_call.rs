@@ -68,6 +68,7 @@ fn the_adr_gives_the_reasons_and_stands_without_the_appendix() {
     let record = env.run("export last --format adr --out -").exits(0).stdout;
     assert_has(&record, "a retry with no idempotency key, and that is fixed");
     assert_has(&record, "An estimated $1,678 a month.");
+    assert_has(&record, "its own vault and event log (scored 5.85 out of 10)");
     assert!(!record.contains("Proposal A") && !record.contains("(E1)"), "{record}");
     assert_has(&record, "build against its sandbox meanwhile. (major)");
     let words = record.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
