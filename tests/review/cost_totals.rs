@@ -216,3 +216,13 @@ fn an_mcp_client_that_leaves_while_it_waits_stops_the_review_and_can_still_read_
         ("canceled".into(), 0)
     );
 }
+
+#[test]
+fn a_folder_that_has_lost_its_log_is_not_listed_as_a_run() {
+    let env = TestEnv::without_backends();
+    env.run("demo").exits(0);
+    let listed = || serde_json::from_str::<Vec<Value>>(&env.run("runs --json").exits(0).stdout).unwrap();
+    let folder = listed()[0]["path"].as_str().unwrap().to_owned();
+    fs::remove_file(format!("{folder}/events.jsonl")).unwrap();
+    assert!(listed().is_empty());
+}

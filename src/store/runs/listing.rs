@@ -27,6 +27,9 @@ pub(crate) struct RunListing {
 impl RunListing {
     /// `None` for a folder that is gone or is not a run.
     pub(crate) fn at(path: PathBuf) -> Option<Self> {
+        if !RunFolder::is_run(&path) {
+            return None;
+        }
         let stored = derived_file::<Summary>(&path, "state.json");
         if let Some(summary) = stored.filter(|summary| summary.status != Status::Running) {
             return Some(Self { path, interrupted: false, summary });
