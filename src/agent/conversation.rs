@@ -25,6 +25,8 @@ pub(super) struct Conversation<'a> {
     abridged: bool,
     /// How many of the turns have been written to the journal.
     recorded: usize,
+    /// An upper bound on the tokens of the answer's schema.
+    pub(super) schema_bound: u64,
 }
 
 impl<'a> Conversation<'a> {
@@ -33,7 +35,15 @@ impl<'a> Conversation<'a> {
         mut prompts: Box<dyn Iterator<Item = String> + Send + 'a>,
     ) -> Self {
         request.turns.extend(prompts.next().map(Turn::User));
-        Self { request, shorter_prompts: prompts, instruction: None, abridged: false, recorded: 0 }
+        let schema_bound = tokens::upper_bound(&request.schema.to_json().to_string()) + tokens::HIDDEN;
+        Self {
+            request,
+            shorter_prompts: prompts,
+            instruction: None,
+            abridged: false,
+            recorded: 0,
+            schema_bound,
+        }
     }
 
     pub(super) fn add_reply(&mut self, raw: Value, tokens_so_far: Option<u64>) {
@@ -161,15 +171,10 @@ impl<'a> Conversation<'a> {
         self.input_tokens(tokens::cautious)
     }
 
-    /// An upper bound on the tokens of the answer's schema.
-    pub(super) fn schema_bound(&self) -> u64 {
-        tokens::upper_bound(&self.request.schema.to_json().to_string()) + tokens::HIDDEN
-    }
-
     /// `estimate` turns the bound on what was added since the provider's last count into tokens.
     fn input_tokens(&self, estimate: impl Fn(u64) -> u64) -> u64 {
         let Request { turns, tools, tools_open, system, .. } = &self.request;
-        let schema = self.schema_bound();
+        let schema = self.schema_bound;
         // Some backends first send the schema when the tools close, so the last count may not include it.
         let late_schema = if tools.is_empty() || *tools_open { 0 } else { schema };
 

@@ -222,10 +222,16 @@ fn is_asked((_, schema): &&(String, AnswerSchema)) -> bool {
     !matches!(schema, AnswerSchema::Unasked(_))
 }
 
+/// It moves the fields in, because `json!` would copy them again at each level of nesting.
 fn object_schema<'a>(fields: impl Iterator<Item = (&'a String, Value)>) -> Value {
     let properties: Map<_, _> = fields.map(|(name, schema)| (name.clone(), schema)).collect();
-    let required: Vec<_> = properties.keys().collect();
-    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+    let required = properties.keys().cloned().collect();
+    Value::from_iter([
+        ("type", "object".into()),
+        ("properties", Value::Object(properties)),
+        ("required", required),
+        ("additionalProperties", false.into()),
+    ])
 }
 
 #[cfg(test)]

@@ -10,11 +10,12 @@ pub(crate) const HIDDEN: u64 = 1_024;
 /// The most tokens that `text` can become: one per byte, before or after the normalisation that
 /// some tokenizers apply.
 pub(crate) fn upper_bound(text: &str) -> u64 {
-    // Normalising is slow, and changes nothing in a word of ASCII.
-    let normalised_bytes =
+    // Normalising is slow, and changes nothing in a line or a word of ASCII.
+    let in_word =
         |word: &str| if word.is_ascii() { word.len() } else { word.nfkc().map(char::len_utf8).sum() };
-    let normalised = if text.is_ascii() { 0 } else { text.split_inclusive(' ').map(normalised_bytes).sum() };
-    text.len().max(normalised) as u64
+    let in_line =
+        |line: &str| if line.is_ascii() { line.len() } else { line.split_inclusive(' ').map(in_word).sum() };
+    text.len().max(text.split_inclusive('\n').map(in_line).sum()) as u64
 }
 
 /// An upper bound from a provider's own `count` of a prompt, which providers call an estimate.

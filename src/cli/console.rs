@@ -3,6 +3,7 @@
 //! such as a full disk, does not stop a run either, but is reported when the command ends.
 
 use std::io::{self, IsTerminal, Write};
+use std::iter::repeat;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -58,7 +59,9 @@ pub(super) fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String 
     for row in rows {
         let start = table.len();
         for (cell, width) in row.iter().zip(widths) {
-            table.extend(["  ", &cell.replace('\n', " "), &" ".repeat(width - cell.chars().count())]);
+            table.push_str("  ");
+            table
+                .extend(cell.chars().map(|c| if c == '\n' { ' ' } else { c }).chain(repeat(' ')).take(width));
         }
         table.truncate(start + table[start..].trim_end().len());
         table.push('\n');

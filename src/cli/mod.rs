@@ -89,7 +89,7 @@ fn start(cli: Cli) -> Result<Exit> {
         cli.command,
         Some(Command::Serve(_) | Command::Web(_) | Command::Mcp(_) | Command::Crew { .. })
     ) {
-        runtime.on_thread_park(crate::os::batching::sleep_between_batches);
+        runtime.on_thread_park(crate::os::batching::sleep_between_reads);
     }
     let runtime = runtime.enable_all().build()?;
     let exit = runtime.block_on(async {

@@ -101,8 +101,9 @@ fn read_opened(file: File, max_bytes: u64) -> io::Result<Vec<u8>> {
     if size > max_bytes {
         return Err(too_large(max_bytes));
     }
-    // The limit is checked again while reading, because the file may grow.
-    read_into(Vec::with_capacity(usize::try_from(size).unwrap_or_default()), file, max_bytes)
+    // Stopping at the known size saves a system call. The system's virtual files have content, but no size.
+    let bytes = Vec::with_capacity(usize::try_from(size).unwrap_or_default());
+    read_into(bytes, file.take(if size == 0 { u64::MAX } else { size }), max_bytes)
 }
 
 fn read_into(mut bytes: Vec<u8>, reader: impl Read, max_bytes: u64) -> io::Result<Vec<u8>> {

@@ -43,9 +43,9 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
         templates.set_undefined_behavior(UndefinedBehavior::Strict);
         templates.add_filter("quoted", quoted);
-        for (name, source) in SOURCES {
-            templates.add_template(name, source)?;
-        }
+        templates.set_loader(|name| {
+            Ok(SOURCES.iter().find(|source| source.0 == name).map(|source| source.1.to_owned()))
+        });
         Ok::<_, minijinja::Error>(templates)
     };
     load().expect("the bundled prompts are tested")

@@ -24,6 +24,16 @@ macro_rules! template {
     };
 }
 
+/// What the templates import or include.
+const PARTS: [(&str, &str); 6] = [
+    template!("parts.md"),
+    template!("bill.md"),
+    template!("adr_content.md"),
+    template!("page.css"),
+    template!("head.html"),
+    template!("bill.html"),
+];
+
 pub(crate) fn decision_markdown(state: &RunState, verdict: &Verdict) -> String {
     let template = match state.plan.protocol_name {
         // A user may already have sent the decision of an older run, so that keeps its layout.
@@ -79,6 +89,8 @@ fn render_with(context: serde_json::Value, (name, source): (&str, &str)) -> Stri
     let render = || {
         let mut templates = Environment::new();
         templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
+        templates
+            .set_loader(|name| Ok(PARTS.iter().find(|part| part.0 == name).map(|part| part.1.to_owned())));
         if name.ends_with(".md") {
             templates.set_auto_escape_callback(|_| AutoEscape::Custom("markdown".into()));
             templates.set_formatter(|out, _, value| {
@@ -90,14 +102,8 @@ fn render_with(context: serde_json::Value, (name, source): (&str, &str)) -> Stri
                 })?)
             });
             templates.add_filter("standalone", standalone);
-            for (name, source) in [template!("parts.md"), template!("bill.md"), template!("adr_content.md")] {
-                templates.add_template(name, source)?;
-            }
         } else {
             templates.add_filter("prose", prose);
-            for (name, source) in [template!("page.css"), template!("head.html"), template!("bill.html")] {
-                templates.add_template(name, source)?;
-            }
         }
         templates.render_named_str(name, source, Serde(&context))
     };

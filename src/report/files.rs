@@ -77,7 +77,7 @@ fn critique_files(state: &RunState) -> Vec<(String, Option<String>)> {
 }
 
 fn pretty(value: &impl Serialize) -> String {
-    json_for_display(&format!("{:#}\n", json!(value)))
+    json_for_display(&serde_json::to_string_pretty(value).expect("every key is a string")) + "\n"
 }
 
 /// The critique by `role` as the model wrote it, before any edit, with an id added to each finding.

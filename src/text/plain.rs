@@ -17,11 +17,16 @@ fn unix_newlines(text: &str) -> String {
 ///
 /// Pass a whole text, never one chunk of a stream: a sequence may span chunks.
 pub(crate) fn clean(text: &str) -> String {
-    if text.bytes().all(|byte| matches!(byte, b'\n' | b' '..=b'~')) || !text.contains(is_unsafe_to_show) {
+    if is_plain_ascii(text) || !text.contains(is_unsafe_to_show) {
         return text.to_owned();
     }
     let visible = anstream::adapter::strip_str(text).to_string();
     unix_newlines(&visible).replace('\t', "    ").chars().filter(|&c| !is_unsafe_to_show(c)).collect()
+}
+
+/// Most text is, and checking its bytes is several times faster than checking its characters.
+fn is_plain_ascii(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b'\n' | b' '..=b'~'))
 }
 
 fn is_unsafe_to_show(c: char) -> bool {
@@ -33,6 +38,9 @@ fn is_unsafe_to_show(c: char) -> bool {
 /// Writes as `\u` escapes the characters that [`clean`] would remove from `json`, which keeps its meaning.
 /// JSON itself requires that only for the controls below a space.
 pub(crate) fn json_for_display(json: &str) -> String {
+    if is_plain_ascii(json) {
+        return json.to_owned();
+    }
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
         if is_unsafe_to_show(c) {
@@ -46,6 +54,9 @@ pub(crate) fn json_for_display(json: &str) -> String {
 
 /// Like [`clean`], and replaces every run of white space, newlines included, with one space.
 pub(crate) fn one_line(text: &str) -> String {
+    if text.split(' ').all(|word| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_graphic())) {
+        return text.to_owned();
+    }
     clean(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

@@ -282,3 +282,24 @@ fn ollama_is_given_a_window_and_a_dropped_prompt_is_flagged() {
     assert_eq!(env.events("warned").len(), 1);
     assert_has(&env.decision(), "may have dropped part of it");
 }
+
+#[test]
+fn a_fast_stream_that_pauses_has_all_its_text_in_the_log() {
+    let text: String = (0..120).map(|number| format!("{number:03} ")).collect();
+    let reply = Reply::text(format!("{text}}}")).tokens_per_event(1).paced(5).ending(StreamEnd::Stall);
+    let mock = Mock::start(
+        move |request| if request.job == Job::Critic { reply.clone() } else { Reply::answer(request) },
+    );
+    let env = TestEnv::new(&mock);
+    let mut review = env.spawn(&format!("run brief.md {CHAT} --no-repo"));
+    eventually(|| "the critic's request".into(), || (mock.count(Job::Critic) > 0).then_some(()));
+    let logged = || {
+        let calls = env.events("call_opened");
+        let critic = &calls.iter().find(|call| call["task"]["by"] == "critic").unwrap()["call"];
+        let pieces = env.events("streamed").into_iter().filter(|piece| piece["call"] == *critic);
+        pieces.map(|piece| piece["text"].as_str().unwrap().to_owned()).collect::<String>()
+    };
+    eventually(logged, || (logged() == text).then_some(()));
+    review.kill().unwrap();
+    review.wait().unwrap();
+}

@@ -70,7 +70,7 @@ impl<'a, S: JournalState> ToolLoop<'a, S> {
     /// The tokens that closing the tools will add to the bound on the input.
     pub(super) fn closing_tokens(&self) -> u64 {
         let has_history = self.conversation.request.tools_open && self.last_usage.is_some();
-        if has_history && !self.is_counted { self.conversation.schema_bound() } else { 0 }
+        if has_history && !self.is_counted { self.conversation.schema_bound } else { 0 }
     }
 
     pub(super) fn stop_reading(&mut self, stop: ReadingStop) {

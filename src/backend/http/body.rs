@@ -36,24 +36,54 @@ impl BatchedBody {
     }
 }
 
-async fn read(mut response: Response, batches: mpsc::Sender<Vec<u8>>) {
-    let mut is_fast = false;
-    loop {
-        if is_fast {
-            batching::wait_for_batch().await;
-        }
-        let reading_since = Instant::now();
-        let Ok(Some(first)) = response.chunk().await else { return };
-        let wait = reading_since.elapsed();
+/// What is known of a body after a batch of it has been read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum BodyFlow {
+    /// Each chunk is passed on as soon as it arrives.
+    Slow,
+    Fast,
+    Ended,
+}
 
-        let mut batch = Vec::from(first);
-        let has_ended = add_what_has_arrived(&mut response, &mut batch).await;
-        // A fast stream has its next chunk ready after the pause. A full batch means that more is ready already.
-        is_fast = (is_fast || wait >= FAST_STREAM_WAIT.start)
-            && wait < FAST_STREAM_WAIT.end
-            && batch.len() < FULL_BATCH_BYTES;
-        if batches.send(batch).await.is_err() || has_ended {
+async fn read(mut response: Response, batches: mpsc::Sender<Vec<u8>>) {
+    let mut flow = BodyFlow::Slow;
+    while flow != BodyFlow::Ended {
+        let mut batch = Vec::new();
+        flow = match flow {
+            BodyFlow::Fast => read_fast(&mut response, &mut batch).await,
+            _ => read_slow(&mut response, &mut batch).await,
+        };
+        if !batch.is_empty() && batches.send(batch).await.is_err() {
             return;
+        }
+    }
+}
+
+async fn read_slow(response: &mut Response, batch: &mut Vec<u8>) -> BodyFlow {
+    let waiting_since = Instant::now();
+    let Ok(Some(first)) = response.chunk().await else { return BodyFlow::Ended };
+    let is_fast = FAST_STREAM_WAIT.contains(&waiting_since.elapsed());
+    batch.extend_from_slice(&first);
+    match add_what_has_arrived(response, batch).await {
+        true => BodyFlow::Ended,
+        false if is_fast && batch.len() < FULL_BATCH_BYTES => BodyFlow::Fast,
+        false => BodyFlow::Slow,
+    }
+}
+
+async fn read_fast(response: &mut Response, batch: &mut Vec<u8>) -> BodyFlow {
+    let first_number = batching::batch_number();
+    loop {
+        let (number, bytes_before) = (batching::wait_for_next_read().await, batch.len());
+        if add_what_has_arrived(response, batch).await {
+            return BodyFlow::Ended;
+        }
+        // It does not pay to wait if the stream has paused, or if more is ready than a batch holds.
+        if batch.len() == bytes_before || batch.len() >= FULL_BATCH_BYTES {
+            return BodyFlow::Slow;
+        }
+        if number != first_number {
+            return BodyFlow::Fast;
         }
     }
 }

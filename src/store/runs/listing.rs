@@ -74,5 +74,6 @@ impl RunListing {
 
 /// `None` if the file cannot be used for any reason, since the log can stand in for it.
 fn derived_file<T: DeserializeOwned>(run: &Path, name: &str) -> Option<T> {
-    serde_json::from_slice(&os::read_regular(&run.join(name), MAX_DERIVED_FILE_BYTES).ok()?).ok()
+    let bytes = os::read_regular(&run.join(name), MAX_DERIVED_FILE_BYTES).ok()?;
+    serde_json::from_str(str::from_utf8(&bytes).ok()?).ok()
 }

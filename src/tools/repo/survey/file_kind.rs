@@ -47,10 +47,11 @@ pub(super) enum FileOrigin {
 
 impl FileOrigin {
     pub(super) fn of(path: &str) -> Self {
+        // With `\w`, which stands for every letter in Unicode, these would hold almost 1 MB of memory.
         static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
             [
-                r"(^|/)(vendor|node_modules|third[_-]party|dist|generated|genproto|__snapshots__|\.yarn)/|[.-]lock(\.\w+)?$|\.(min\.\w+|pb\.\w+|sum|snap|map|svg)$|_pb2\w*\.py$",
-                r"(^|/)(_*tests?_*|[\w-]+[-_]tests?|spec|e2e|testdata|_*fixtures_*|_*mocks_*|examples?|benches)/|(^|/)test_[^/]*$|[._/](tests?|spec)\.\w+$|Tests?\.\w+$",
+                r"(^|/)(vendor|node_modules|third[_-]party|dist|generated|genproto|__snapshots__|\.yarn)/|[.-]lock(\.[^/.]+)?$|\.(min\.[^/.]+|pb\.[^/.]+|sum|snap|map|svg)$|_pb2[^/.]*\.py$",
+                r"(^|/)(_*tests?_*|[^/.]+[-_]tests?|spec|e2e|testdata|_*fixtures_*|_*mocks_*|examples?|benches)/|(^|/)test_[^/]*$|[._/](tests?|spec)\.[^/.]+$|Tests?\.[^/.]+$",
             ]
             .map(|pattern| Regex::new(pattern).expect("the patterns are tested"))
         });
