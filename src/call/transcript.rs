@@ -49,9 +49,8 @@ impl CallTranscript {
         }
     }
 
-    /// Drops the prompts and tool results, which take most of a transcript's memory.
-    pub(crate) fn forget_input(&mut self) {
-        self.entries.retain(|entry| !matches!(entry, TranscriptEntry::Prompt(_) | TranscriptEntry::Tool(..)));
+    pub(crate) fn retain(&mut self, keeps: impl FnMut(&TranscriptEntry) -> bool) {
+        self.entries.retain(keeps);
     }
 }
 

@@ -6,6 +6,7 @@ use super::Seat;
 use crate::budget::{CallId, Price, Reservation, Usage, Usd};
 use crate::call::{CallEvent, CallTranscript, CapKind, Channel, ReadingCount, Skip, TranscriptEntry};
 use crate::review::{Answer, Task};
+use crate::text::ReplyText;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct CallState {
@@ -38,6 +39,8 @@ pub(crate) struct CallState {
     /// The reservation of the request that is in flight.
     pub(super) open: Option<Reservation>,
     pub(super) streamed_bytes: u64,
+    /// The size of the streamed answer that was accepted, without any thinking in its text.
+    pub(super) answer_bytes: Option<usize>,
     /// The bytes of its prompts and tool results so far.
     pub(super) context_bytes: u64,
     /// The input tokens of its last request that settled.
@@ -79,6 +82,7 @@ impl CallState {
             streaming_since: None,
             open: None,
             streamed_bytes: 0,
+            answer_bytes: None,
             context_bytes: 0,
             last_input: 0,
             uncached_cost: Usd::ZERO,
@@ -116,6 +120,19 @@ impl CallState {
         self.events += 1;
         self.ended_at = Some(at);
         self.status = status;
+        self.answer_bytes =
+            self.answer().and(self.raw_answers().last()).map(|raw| ReplyText::parse(raw).answer_bytes());
+    }
+
+    /// Drops what only a screen shows, which takes most of a call's memory.
+    pub(crate) fn shorten_transcript(&mut self) {
+        let has_answer = self.answer().is_some();
+        self.transcript.retain(|entry| match entry {
+            TranscriptEntry::Prompt(_) | TranscriptEntry::Tool(..) => false,
+            // Text that gave no answer is saved in the run's folder.
+            TranscriptEntry::Text(..) => !has_answer,
+            TranscriptEntry::Note(_) | TranscriptEntry::Warning(_) => true,
+        });
     }
 
     pub(super) fn apply(&mut self, at: Timestamp, event: &CallEvent) {

@@ -11,7 +11,6 @@ use super::{CallState, CallStatus, Cap, FollowUp, Plan, Revision, RunEvent, Seat
 use crate::budget::{CallId, Ledger, Usd};
 use crate::call::{CallEvent, Effort, JournalState, Record, RepoSurvey, tokens};
 use crate::review::{Anonymizer, Answer, FindingId, Findings, Outcome, SignOff, Step, Task, Verdict};
-use crate::text::ReplyText;
 
 /// Where a run stands. It displays as its name in `state.json`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -139,7 +138,7 @@ impl JournalState for RunState {
     fn apply_for_writer(&mut self, record: &Record<RunEvent>) {
         self.apply(record);
         if let Some(call) = record.event.call().and_then(|call| self.calls.get_mut(call.0)) {
-            call.transcript.forget_input();
+            call.shorten_transcript();
         }
     }
 
@@ -306,13 +305,9 @@ impl RunState {
             call.model == seat.model && !call.estimated && effort.is_some_and(|effort| effort <= seat.effort)
         };
         let thinking = |call: &CallState| {
-            let answer_bytes = call
-                .answer()
-                .and(call.raw_answers().last())
-                .map(|raw| ReplyText::parse(raw).answer_bytes())?;
             call.usage
                 .output
-                .saturating_sub(tokens::typical(answer_bytes as u64))
+                .saturating_sub(tokens::typical(call.answer_bytes? as u64))
                 .checked_div(call.requests.into())
         };
         self.calls.iter().filter(is_comparable).filter_map(thinking).max().unwrap_or(0)

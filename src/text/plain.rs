@@ -54,6 +54,7 @@ pub(crate) fn json_for_display(json: &str) -> String {
 
 /// Like [`clean`], and replaces every run of white space, newlines included, with one space.
 pub(crate) fn one_line(text: &str) -> String {
+    // Long lists call this for each row, and most rows need no change.
     if text.split(' ').all(|word| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_graphic())) {
         return text.to_owned();
     }

@@ -41,6 +41,7 @@ impl BatchedBody {
 enum BodyFlow {
     /// Each chunk is passed on as soon as it arrives.
     Slow,
+    /// Chunks are collected until the batch ends.
     Fast,
     Ended,
 }
@@ -64,17 +65,17 @@ async fn read_slow(response: &mut Response, batch: &mut Vec<u8>) -> BodyFlow {
     let Ok(Some(first)) = response.chunk().await else { return BodyFlow::Ended };
     let is_fast = FAST_STREAM_WAIT.contains(&waiting_since.elapsed());
     batch.extend_from_slice(&first);
-    match add_what_has_arrived(response, batch).await {
-        true => BodyFlow::Ended,
-        false if is_fast && batch.len() < FULL_BATCH_BYTES => BodyFlow::Fast,
-        false => BodyFlow::Slow,
+    if add_what_has_arrived(response, batch).await {
+        return BodyFlow::Ended;
     }
+    if is_fast && batch.len() < FULL_BATCH_BYTES { BodyFlow::Fast } else { BodyFlow::Slow }
 }
 
 async fn read_fast(response: &mut Response, batch: &mut Vec<u8>) -> BodyFlow {
     let first_number = batching::batch_number();
     loop {
-        let (number, bytes_before) = (batching::wait_for_next_read().await, batch.len());
+        let number = batching::wait_for_next_read().await;
+        let bytes_before = batch.len();
         if add_what_has_arrived(response, batch).await {
             return BodyFlow::Ended;
         }

@@ -75,5 +75,6 @@ impl RunListing {
 /// `None` if the file cannot be used for any reason, since the log can stand in for it.
 fn derived_file<T: DeserializeOwned>(run: &Path, name: &str) -> Option<T> {
     let bytes = os::read_regular(&run.join(name), MAX_DERIVED_FILE_BYTES).ok()?;
+    // Checking the whole file for UTF-8 is faster than having the parser check each string.
     serde_json::from_str(str::from_utf8(&bytes).ok()?).ok()
 }

@@ -29,10 +29,10 @@ async fn seeking_to_any_event_by_any_path_gives_the_state_that_the_live_run_had(
     }
     for (events, engine_state) in &engine_states {
         replay.seek(*events);
-        // The engine drops prompts and tool results from its own state, to save memory.
+        // The engine drops most of each transcript from its own state, to save memory.
         let mut state = replay.state().clone();
         for call in &mut state.calls {
-            call.transcript.forget_input();
+            call.shorten_transcript();
         }
         assert!(state == *engine_state, "after {events} events");
     }
