@@ -204,8 +204,8 @@ pub(super) fn print_ending(state: &RunState, folder: &Path, mode: OutputMode, fl
             total.limit
         )
     };
-    let path = folder.to_string_lossy();
-    let resume = format!("archmesh-tui resume {}", shlex::try_quote(&path).unwrap_or(path.clone()));
+    let path = folder.with_slashes();
+    let resume = format!("archmesh-tui resume {}", shlex::try_quote(&path).unwrap_or(path.as_str().into()));
     let (what, target) = if state.plan.is_critique() { ("critique", "LINE") } else { ("decision", "a") };
     let written = format!("The {what} is in {}", folder.join(report::DECISION_FILE).with_slashes());
     let failures = text::listed(state.gate_failures().map(|finding| finding.id));

@@ -108,7 +108,9 @@ fn after_a_billing_outage_only_the_judges_are_called_again() {
 fn a_headless_pause_takes_vetoes_edits_and_additions() {
     let mock = Mock::start(Reply::read_then_answer);
     let env = TestEnv::new(&mock);
-    assert_has(&env.review(&format!("{ANTHROPIC} --interactive")).exits(3).stdout, "C1 blocker → A");
+    let paused = env.review(&format!("{ANTHROPIC} --interactive")).exits(3);
+    assert_has(&paused.stdout, "C1 blocker → A");
+    assert_has(&paused.stderr, "archmesh-tui resume runs/");
     assert_eq!(env.run_json("state.json")["status"], "paused");
 
     let log = env.run_text("events.jsonl");
